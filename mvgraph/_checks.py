@@ -1,0 +1,35 @@
+"""Refusals that many modules share: options out of range, and work that cannot fit in memory."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+import psutil
+
+
+def check_count(name: str, value: object, low: int = 1) -> None:
+    """Refuse anything but a whole number of at least `low`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
+        raise ValueError(f"{name} must be a whole number of at least {low}, got {value!r}.")
+
+
+def check_number(name: str, value: object, low: float = 0, high: float = math.inf) -> None:
+    """Refuse anything but a finite number from `low` to `high`."""
+    if not isinstance(value, Real) or not math.isfinite(value) or not low <= float(value) <= high:
+        rule = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise ValueError(f"{name} must be a number {rule}, got {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    """Refuse anything but one of `choices`."""
+    if not any(value is c or (isinstance(value, str) and value == c) for c in choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")
+
+
+def check_memory(what: str, size: float, remedy: str) -> None:
+    """Refuse to allocate `size` bytes when the machine has fewer to give."""
+    available = psutil.virtual_memory().available
+    if size > available:
+        raise MemoryError(
+            f"{what} needs {size / 1e9:,.1f} GB, but {available / 1e9:,.1f} GB is free. {remedy}"
+        )
