@@ -7,14 +7,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mvgraph import datasets, edges, metrics, nn, transforms
+    from mvgraph import datasets, edges, io, metrics, nn, transforms
     from mvgraph.cluster import LRGR, SI3
     from mvgraph.graph import MultiViewGraph
+    from mvgraph.io import read
 
 __version__ = "0.1.0.dev0"
-__all__ = ["LRGR", "SI3", "MultiViewGraph", "datasets", "edges", "metrics", "nn", "transforms"]
+__all__ = [
+    "LRGR",
+    "SI3",
+    "MultiViewGraph",
+    "datasets",
+    "edges",
+    "io",
+    "metrics",
+    "nn",
+    "read",
+    "transforms",
+]
 
-_HOMES = {"LRGR": "cluster", "SI3": "cluster", "MultiViewGraph": "graph"}
+_HOMES = {"LRGR": "cluster", "SI3": "cluster", "MultiViewGraph": "graph", "read": "io"}
 
 
 def __getattr__(name: str) -> Any:
