@@ -1,4 +1,4 @@
-"""Benchmark data sets by name, each pinned to the SHA-256 of its files."""
+"""Benchmark data sets by name, with downloads pinned to their SHA-256."""
 
 import gzip
 import hashlib
@@ -22,7 +22,7 @@ _DEBIAN_FASHION = Path("/usr/share/datasets/fashion-mnist")
 class _File(NamedTuple):
     name: str  # its path within MVGRAPH_DATA
     sha256: str
-    commit: str = ""  # owner/repository/commit on GitHub; empty if there is no download
+    commit: str  # owner/repository/commit on GitHub
     folder: str = ""  # within that repository
 
 
@@ -94,16 +94,12 @@ _BMMC = {
         ("protein", "mod2", "ad4df05778c27c930bdb9764452af0fa381cbd9b3fb8de669420148f20fb1fed"),
     ]
 }
-_TCGA = {
-    "mrna": "7d50d8b7b555425513d9f5ec91cb7464a0678f5321ec8568ed2cecf080b5f0db",
-    "mirna": "cdb0e0232933c7fe1fda6ffbb13832317348c19b4cb355b88b87734efdb10798",
-    "protein": "35728c264c6b768f26c37d74368c43575eff61a37752734975c93029a95b3c22",
-    "labels": "cfc27eb24328f39d7cee1801099a1761d8231658022f3bdd46ba2facbb82236b",
-}
+# Users export these tables themselves, so their sizes are checked and not their bytes.
+_TCGA = {"mrna": (220, 200), "mirna": (220, 184), "protein": (150, 142)}
 # Of the decompressed files, since Debian compresses them anew.
 _FASHION = {
-    "train-images-idx3-ubyte.gz": "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888",
-    "train-labels-idx1-ubyte.gz": "bad3541b69d912435c50bb6ba87bec294ff4f6a2e1246121d8633921760443d9",
+    "images-idx3": "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888",
+    "labels-idx1": "bad3541b69d912435c50bb6ba87bec294ff4f6a2e1246121d8633921760443d9",
 }
 
 #: The names that `load` takes.
@@ -113,8 +109,9 @@ NAMES = ("digits", *_MAT_FILES, "breast_tcga", "bmmc_cite", "multi_fashion")
 def load(name: str, *, download: bool = True) -> MultiViewGraph:
     """Load a labelled data set as a graph without edges.
 
-    Files come from the folder in the environment variable ``MVGRAPH_DATA`` if it is set, which is
-    only read. Otherwise they are downloaded once into the user's cache. Most are sorted by class.
+    If the environment variable ``MVGRAPH_DATA`` names a folder, files are read from there, and
+    nothing is written or downloaded. Otherwise they are downloaded once into the user's cache.
+    Most are sorted by class.
 
     Parameters
     ----------
@@ -136,9 +133,7 @@ def load(name: str, *, download: bool = True) -> MultiViewGraph:
     if name == "multi_fashion":
         return _multi_fashion()
     if name == "breast_tcga":
-        paths = {k: _fetch(_File(f"{name}/{k}.csv", sha), download) for k, sha in _TCGA.items()}
-        labels = paths.pop("labels")
-        return read(paths, labels=labels)
+        return _breast_tcga()
     if name == "bmmc_cite":
         paths = {view: _fetch(file, download) for view, file in _BMMC.items()}
         return read(paths, labels="cell_type")
@@ -166,11 +161,6 @@ def _fetch(file: _File, download: bool) -> Path:
     if (folder or not download) and path.is_file():
         _verified(path, file.sha256)
         return path
-    if not file.commit:
-        raise FileNotFoundError(
-            f"There is no {file.name} in MVGRAPH_DATA, and it has no download. Export it from "
-            "mixOmics' breast.TCGA as docs/datasets.md says, and set MVGRAPH_DATA to its folder."
-        )
     url = f"{_BASE_URL}/{quote('/'.join(filter(None, (file.commit, file.folder, path.name))))}"
     if folder:
         raise FileNotFoundError(
@@ -190,6 +180,24 @@ def _fetch(file: _File, download: bool) -> Path:
             f"Could not download {url} to {path.parent} ({type(error).__name__}). "
             f"Try again, or set MVGRAPH_DATA to a folder that holds {file.name}."
         ) from error
+
+
+def _breast_tcga() -> MultiViewGraph:
+    root = _data_folder()
+    paths = {name: Path("breast_tcga", f"{name}.csv") for name in (*_TCGA, "labels")}
+    if root is None or not all((root / path).is_file() for path in paths.values()):
+        raise FileNotFoundError(
+            "breast_tcga has no download. Export mixOmics' breast.TCGA as "
+            f"{', '.join(map(str, paths.values()))} in the folder that MVGRAPH_DATA names."
+        )
+    graph = read({view: root / paths[view] for view in _TCGA}, labels=root / paths["labels"])
+    for view, expected in _TCGA.items():
+        if (found := (int(graph[view].observed.sum()), graph[view].x.shape[1])) != expected:
+            raise ValueError(
+                f"{root / paths[view]} has shape {found}, but should have {expected}. "
+                "Export the training and the test samples together."
+            )
+    return graph
 
 
 def _digits() -> MultiViewGraph:
@@ -215,7 +223,7 @@ def _digits() -> MultiViewGraph:
 
 def _multi_fashion() -> MultiViewGraph:
     """Deal 3,000 images of each Fashion-MNIST class into three views, using none twice."""
-    images, labels = (_fashion_bytes(name, sha256) for name, sha256 in _FASHION.items())
+    images, labels = (_fashion_bytes(part, sha256) for part, sha256 in _FASHION.items())
     images, labels = images[16:].reshape(-1, 28 * 28), labels[8:]  # after the idx headers
     # Unlike a Generator, RandomState is promised to give the same draws in every NumPy version.
     random = np.random.RandomState(0)
@@ -225,8 +233,8 @@ def _multi_fashion() -> MultiViewGraph:
     return MultiViewGraph.from_views(views, y=labels[rows[:, 0]].astype(np.int64))
 
 
-def _fashion_bytes(name: str, sha256: str) -> np.ndarray:
-    folder = _data_folder()
+def _fashion_bytes(part: str, sha256: str) -> np.ndarray:
+    folder, name = _data_folder(), f"train-{part}-ubyte.gz"
     for place in *((folder / "fashion-mnist", folder) if folder else ()), _DEBIAN_FASHION:
         if (place / name).is_file():
             return np.frombuffer(_verified(place / name, sha256), dtype=np.uint8)

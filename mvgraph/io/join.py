@@ -11,11 +11,8 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from mvgraph.io.contents import Options, Part
-from mvgraph.io.table_head import ID_NAME
+from mvgraph.io.table_head import FEATURE_NAME, ID_NAME
 
-_FEATURE_NAME = re.compile(
-    r"(gene|feature|probe|protein|metabolite|transcript)s?([\W_].*|id)?", re.I
-)
 _DEFAULT_NAME = re.compile(r"(|v|x|f|pc|col|dim|var|feat|feature)[\W_]?\d+", re.I)
 _HOW_TO_TURN = "pass transpose=True, or transpose=[names of those views]"
 
@@ -62,7 +59,7 @@ def _in_columns(part: Part, others: list[Part], labelled: pd.Index | None) -> bo
         return True
     corner = "" if part.ids is None else part.ids.name or ""
     undecided = by_row < min(by_column, 0.5) and not _default_names(part)
-    if undecided or (_FEATURE_NAME.fullmatch(corner) and part.columns is not None):
+    if undecided or (FEATURE_NAME.fullmatch(corner) and part.columns is not None):
         raise ValueError(
             f"{part.origin} may have its samples in columns. If so, {_HOW_TO_TURN}; "
             "if they are in rows, pass transpose=False."
@@ -83,9 +80,16 @@ def _same_features(a: Part, b: Part) -> bool:
     if a.ids is None or b.ids is None or a.columns is None or b.columns is None:
         return True
     forms = [_loosely(ids).str.replace(r"\d+", "0", regex=True).unique() for ids in (a.ids, b.ids)]
-    size = min(len(a.columns), len(b.columns))
-    named = ID_NAME.fullmatch(a.ids.name or "") and not _FEATURE_NAME.fullmatch(a.ids.name)
-    return _share(*forms) >= 0.5 or bool(named and a.columns[:size].equals(b.columns[:size]))
+    if _share(*forms) >= 0.5:
+        return True
+    # Under a heading such as "sample", rows are samples, unless only the columns are numbered.
+    corner, size = a.ids.name or "", min(len(a.columns), len(b.columns))
+    numbered = [names.str.contains(r"\d").all() for names in (a.columns, a.ids.append(b.ids))]
+    return (
+        bool(ID_NAME.fullmatch(corner) and not FEATURE_NAME.fullmatch(corner))
+        and a.columns[:size].equals(b.columns[:size])
+        and numbered != [True, False]
+    )
 
 
 def _loosely(ids: pd.Index) -> pd.Index:
@@ -109,7 +113,7 @@ def check_ids(parts: Sequence[Part], labelled: pd.Index | None, *, linked: bool)
         if ids.has_duplicates:
             raise ValueError(
                 f"{part.origin} repeats the sample ID {ids[ids.duplicated()].tolist()[0]!r}. "
-                "Give each sample one row, or name another column of IDs with id_column=."
+                "Give each sample one row, or set id_column= to another column or to False."
             )
     if len(indexed) < len(parts):
         _check_positions(parts)

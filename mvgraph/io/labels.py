@@ -1,6 +1,8 @@
 """Known classes from a table, by sample ID."""
 
 import re
+import unicodedata
+import warnings
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -12,6 +14,7 @@ from mvgraph.io.files import check_file, check_fits
 from mvgraph.io.table_head import ID_NAME
 from mvgraph.io.text import (
     MISSING,
+    check_width,
     extent,
     find_separator,
     is_number,
@@ -24,7 +27,7 @@ _UNLABELLED = MISSING - {"None"}  # "None" is a common name for a class, as of u
 
 
 def read_labels(path: str | PathLike[str], column: str | None = None) -> pd.Series:
-    """Read known classes from a CSV or TSV table whose first column holds the sample IDs.
+    """Read known classes from a CSV or TSV table of sample IDs and classes.
 
     Parameters
     ----------
@@ -42,19 +45,15 @@ def read_labels(path: str | PathLike[str], column: str | None = None) -> pd.Seri
     path = Path(path).expanduser()
     check_file(path)
     check_fits(path, 20 * path.stat().st_size)
-    with open_records(path) as stream:
+    with open_records(path) as (stream, _):
         records = list(stream)
-    separator = find_separator(path, records[:200])
-    rows = [split(record.text, separator) for record in records]
+        separator = find_separator(path, records[:200])
+        rows = [split(text, separator) for _, text in records]
     width = usual_width(rows)
     filled = max(extent(row) for row in rows if len(row) == width)
     start = next(i for i, row in enumerate(rows) if extent(row) >= filled)
-    for record, row in zip(records[start:], rows[start:], strict=True):
-        if not extent(row) <= filled <= len(row):
-            raise ValueError(
-                f"{path}, line {record.line}: {len(row):,} cells, but other rows have {width:,}. "
-                "Mend or remove the line; the file may have been cut short."
-            )
+    for (line, _), row in zip(records[start:], rows[start:], strict=True):
+        check_width(path, line, row, filled)
 
     body, names = [row[:filled] for row in rows[start:]], []
     if (column in body[0]) if column and filled > 2 else _has_header(body):
@@ -66,13 +65,16 @@ def read_labels(path: str | PathLike[str], column: str | None = None) -> pd.Seri
             f"{path} has the columns {listing([n for n in names or body[0] if n])}. Keep only IDs "
             "and classes, or pick the classes with mvgraph.io.read_labels(path, column=...)."
         )
-    ids = pd.Index([row[0] for row in body]) if filled > 1 else None
+    others = [j for j in range(filled) if not names or names[j] != column]
+    named = [j for j in others if names and ID_NAME.fullmatch(names[j])]
+    id_position = (named or others or [0])[0]
+    ids = pd.Index([row[id_position] for row in body]) if filled > 1 else None
     if ids is not None and ids.has_duplicates:
         raise ValueError(
             f"{path} repeats the sample ID {ids[ids.duplicated()][0]!r}. Each sample needs one row."
         )
-    position = names.index(column) if column else -1
-    labels = label_series([row[position] for row in body], ids)
+    position = names.index(column) if column else filled - 1 - id_position
+    labels = label_series(path, [row[position] for row in body], ids)
     if labels.empty:
         raise ValueError(f"{path} holds no labels. Give each row an ID and a class.")
     return labels.rename(names[position] if names else None)
@@ -90,9 +92,17 @@ def _has_header(rows: list[list[str]]) -> bool:
     )
 
 
-def label_series(cells: Sequence[str], ids: pd.Index | None) -> pd.Series:
+def label_series(path: Path, cells: Sequence[str], ids: pd.Index | None) -> pd.Series:
     """Drop the unlabelled cells, and read classes as numbers if all are plain whole numbers."""
     labels = pd.Series(cells, index=ids, dtype=object)
     labels = labels[~labels.isin(_UNLABELLED)]
+    spellings: dict[str, str] = {}
+    for label in labels.unique():
+        first = spellings.setdefault(
+            unicodedata.normalize("NFKC", label).lower().rstrip("."), label
+        )
+        if first != label:
+            warnings.warn(f"{path} has {first!r} and {label!r} as two classes.", stacklevel=3)
+            break
     whole = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in labels.unique())
     return labels.astype("int64") if whole else labels

@@ -41,13 +41,12 @@ def read_variables(
     spread = _spread(views, rest)
     views = spread[0] if spread else _samples_in_rows(views, variables, rest, path, options)
     size = next(iter(views.values())).shape[0]
+    mask: np.ndarray | None = None
     if isinstance(options.mask, str):
         variable = {options.mask: look_up(variables, options.mask, path, "mask")}
         mask = pick_mask(variable, path, (size, len(views)), options.fold)
     elif options.mask is None and not spread:
         mask = find_mask(rest, path, list(views.values()))
-    else:
-        mask = None
     if spread:
         mask = spread[1] if mask is None else mask & spread[1]
 
@@ -67,29 +66,39 @@ def _find_views(variables: Mapping[str, Any]) -> list[str]:
     """The one cell of matrices, or else the loose matrices; nothing if that is in doubt."""
     cells = {key: value for key, value in variables.items() if _is_view_cell(value)}
     loose = {key: value for key, value in variables.items() if is_matrix(value)}
-    for key, cell in list(cells.items()):
-        shapes = [(side, len(cell)) for side in cell[0].shape]
-        if key in cells:
-            cells = {k: v for k, v in cells.items() if k == key or not _any_masks(v, shapes)}
-    if cells:
-        return list(cells) if len(cells) == 1 else []
+    if not cells:
+        # Without any matrix, the views of a single sample are rows.
+        rows = {k: x for k, x in variables.items() if is_numeric(x) and x.shape[:-1] == (1,)}
+        return _find_loose_views(variables, loose or {k: x for k, x in rows.items() if x.size > 1})
+    for key, cell in cells.items():
+        sides = _common_sides(cell) or set(cell[0].shape)
+        shapes = [(side, len(cell)) for side in sides]
+        # A square matrix is a graph of the samples, and one shaped like a view is a copy of it.
+        known = {(side, side) for side in sides} | {x.shape for x in cell}
+        rivals = [value for other, value in cells.items() if other != key]
+        rivals += [x for x in loose.values() if sides & set(x.shape) and x.shape not in known]
+        if all(_is_flags(value, shapes) for value in rivals):
+            return [key]
+    return []
 
+
+def _find_loose_views(variables: Mapping[str, Any], loose: Mapping[str, Any]) -> list[str]:
     vectors = {k: v for k, value in variables.items() if (v := as_vector(value)) is not None}
     sides = _common_sides(list(loose.values()))
     numbered = _numbered(list(loose), [k for k, v in vectors.items() if len(v) in sides])
-    # Beside numbered views, anything else is as likely a mask or one-hot classes as a view.
-    chosen = numbered or list(loose)
-    shapes = [(side, count) for side in sides for count in (len(chosen), len(chosen) - 1)]
-    flags = [k for k in loose if _any_masks(loose[k], shapes) or _one_hot(loose[k]) is not None]
-    chosen = numbered or [key for key in chosen if key not in flags]
+    others = [key for key in loose if _one_hot(loose[key]) is None]
+    shapes = [(side, len(numbered) or len(others) - 1) for side in sides]
+    flags = [key for key in loose if _is_flags(loose[key], shapes)]
+    chosen = numbered or [key for key in loose if key not in flags]
     left = [k for k in loose if k not in chosen and k not in flags]
     left += [k for k, v in vectors.items() if k not in chosen and len(v) in sides and _measured(v)]
     square = [key for key in chosen if key in loose and len(set(loose[key].shape)) == 1]
     return [] if left or (square and not numbered) else chosen
 
 
-def _any_masks(value: Any, shapes: list[tuple[int, int]]) -> bool:
-    return any(as_masks(value, shape) for shape in shapes)
+def _is_flags(value: Any, shapes: list[tuple[int, int]]) -> bool:
+    """Whether a variable holds masks of one of these shapes, or classes in one-hot form."""
+    return any(as_masks(value, shape) for shape in shapes) or _one_hot(value) is not None
 
 
 def _measured(vector: np.ndarray) -> bool:
@@ -114,7 +123,7 @@ def _gather(
     variables: Mapping[str, Any], chosen: Any, rest: Mapping[str, Any], path: Path
 ) -> dict[str, Any]:
     """Name each matrix of the chosen variables."""
-    views = {}
+    views: dict[str, Any] = {}
     for key in chosen:
         value = look_up(variables, key, path, "views")
         items = value if isinstance(value, list) else [value]
@@ -195,16 +204,21 @@ def _samples_in_rows(
             f"The matrices of {path} share no number of samples: {shapes}. "
             f"Pick the views with views=[...] from {inventory(variables)}."
         )
-    if len(sides) > 1:
-        if isinstance(options.labels, str) and options.labels in rest:
-            rest = {options.labels: rest[options.labels]}
-        sides = {side for side in sides if _label_candidates(rest, side)}
-    if len(sides) != 1 and path.suffix.lower() != ".mat":  # NumPy has a convention, MATLAB none
+    if isinstance(options.labels, str) and options.labels in rest:
+        rest = {options.labels: rest[options.labels]}
+    every = {side for x in views.values() for side in x.shape}
+    labelled = {side for side in every if _label_candidates(rest, side)}
+    by_rows = path.suffix.lower() != ".mat"  # NumPy has a convention, and MATLAB none
+    if len(sides & labelled) == 1:
+        sides &= labelled
+    elif by_rows:
         sides = {x.shape[0] for x in views.values()}
+    elif labelled - sides:  # as of a training and a test set, which share their features
+        sides = set()
     if len(sides) == 1:
         (size,) = sides
         turned = {x.shape[0] != size for x in views.values() if x.shape != (size, size)}
-        if not turned and path.suffix.lower() != ".mat":
+        if not turned and by_rows:
             turned = {False}
         # A square view lies as the others do.
         if len(turned) == 1:
@@ -213,7 +227,8 @@ def _samples_in_rows(
             return {key: x if x.shape[0] == size else x.T for key, x in views.items()}
     raise ValueError(
         f"Cannot tell whether the samples of {path} are rows or columns: {shapes}, from "
-        f"{inventory(variables)}. Pass transpose=False for rows, or transpose=True for columns."
+        f"{inventory(variables)}. Pass transpose=False for rows or transpose=True for columns, "
+        "or pick other variables with views=[...]."
     )
 
 

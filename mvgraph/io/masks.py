@@ -59,7 +59,8 @@ def pick_mask(
     if len(found) != 1:
         raise ValueError(
             f"{path} needs one variable of 0/1 masks for {shape[0]:,} samples and {shape[1]} "
-            f"views, but has {len(found)} in {inventory(variables)}. Give mask= another, or an array."
+            f"views, but has {len(found)} in {inventory(variables)}. "
+            "Give mask= another."
         )
     masks = found[0]
     if len(masks) > 1 if fold is None else fold >= len(masks):
@@ -90,7 +91,7 @@ def find_mask(variables: Mapping[str, Any], path: Path, views: Sequence[Any]) ->
     ]
     if doubtful and not nan.any():
         raise ValueError(
-            f"In {path}, {doubtful[0]!r} looks like a mask, but hides rows that hold data. Apply it "
-            f"(1 = observed) with mask={doubtful[0]!r}, or ignore it with mask=False."
+            f"In {path}, {doubtful[0]!r} looks like a mask, but hides rows that hold data. "
+            f"Apply it (1 = observed) with mask={doubtful[0]!r}, or ignore it with mask=False."
         )
     return None

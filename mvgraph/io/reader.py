@@ -108,7 +108,7 @@ def read(
 
     if isinstance(labels, str | bool | None):
         labels = _merge_labels(found, options)
-    labelled = labels.index if _has_ids(labels) else None
+    labelled = labels.index.astype(str) if _has_ids(labels) else None
     parts = join.orient(parts, options, labelled)
     join.check_ids(parts, labelled, linked=not allow_empty_views)
     return MultiViewGraph.from_views(
@@ -200,7 +200,8 @@ def _check_names(found: list[Contents], parts: list[Part], options: Options) -> 
 
 
 def _has_ids(labels: Any) -> bool:
-    return isinstance(labels, pd.Series) and labels.index.dtype.kind not in "iu"
+    """Whether labels are a Series whose index does more than count its rows."""
+    return isinstance(labels, pd.Series) and not labels.index.equals(pd.RangeIndex(len(labels)))
 
 
 def _merge_labels(found: list[Contents], options: Options) -> pd.Series | None:
@@ -228,21 +229,21 @@ def _merge_labels(found: list[Contents], options: Options) -> pd.Series | None:
 def _align_labels(labels: Any, parts: list[Part], origin: str) -> Any:
     if labels is None:
         return None
+    remedy = "Label all, or leave labels= out: clustering needs none."
     indexes = [part.ids for part in parts if part.ids is not None]
-    if indexes and isinstance(labels, pd.Series):
-        ids = indexes[0].append(indexes[1:])
-        if _has_ids(labels) or ids.isin(labels.index).any():
-            if len(absent := ids[~ids.isin(labels.index)].unique()):
-                raise ValueError(
-                    f"{origin} has no label for {len(absent):,} samples, such as "
-                    f"{absent.tolist()[0]!r}. Label all, or leave labels= out: clustering needs none."
-                )
-            return labels
+    if indexes and _has_ids(labels):
+        ids, labels = indexes[0].append(indexes[1:]), labels.set_axis(labels.index.astype(str))
+        if len(absent := ids[~ids.isin(labels.index)].unique()):
+            raise ValueError(
+                f"{origin} has no label for {len(absent):,} of the samples, such as "
+                f"{absent[0]!r}. {remedy}"
+            )
+        return labels
     _check_by_position(origin, parts)
     if len(labels) != (size := parts[0].values.shape[0]):
         raise ValueError(
             f"{origin} has {len(labels):,} labels, but {parts[0].origin} has {size:,} samples. "
-            "Label all, or leave labels= out: clustering needs none."
+            + remedy
         )
     return labels.to_numpy() if isinstance(labels, pd.Series) else labels
 

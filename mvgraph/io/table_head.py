@@ -8,7 +8,6 @@ from pathlib import Path
 
 from mvgraph.io.contents import Options, listing
 from mvgraph.io.text import (
-    MISSING,
     Record,
     extent,
     find_separator,
@@ -23,6 +22,9 @@ ID_NAME = re.compile(
     r"(sample|patient|subject|participant|specimen|barcode|case|cell|row)"
     r"([\W_]?(id|name|code|barcode|no|nr))?|(sample|patient|subject)[\W_]?number",
     re.I,
+)
+FEATURE_NAME = re.compile(
+    r"(gene|feature|probe|protein|metabolite|transcript)s?([\W_].*|id)?", re.I
 )
 _FRACTION = re.compile(r"[+−-]?\d*[.,]\d+(e[+-]?\d+)?", re.I)
 _GROUPED = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -45,7 +47,7 @@ class Head:
 def read_head(path: Path, records: Sequence[Record], options: Options) -> Head:
     """Work out a table's form from its first records."""
     separator = find_separator(path, records)
-    rows = [split(record.text, separator) for record in records]
+    rows = [split(text, separator) for _, text in records]
     width = usual_width(rows)
     kept = [i for i, row in enumerate(rows) if len(row) == width or not row[0].startswith("#")]
     kept = kept[_count_titles([rows[i] for i in kept], width) :]
@@ -54,7 +56,7 @@ def read_head(path: Path, records: Sequence[Record], options: Options) -> Head:
 
     header = options.header
     if header is None:
-        header = _is_header(f"{path}, line {records[kept[0]].line}", first, body)
+        header = _is_header(f"{path}, line {records[kept[0]][0]}", first, body)
     if header and len(kept) == 1:
         raise ValueError(f"{path} has a header but no rows. Save or download it again.")
     names = _column_names(path, first, body, width) if header else None
@@ -89,10 +91,12 @@ def _is_header(place: str, first: list[str], body: list[list[str]]) -> bool:
     """A header differs in kind from the rows below it."""
     if not body:
         return all(map(is_text, first[1:] or first))
-    if len(first) < len(body[0]) and not any(map(_FRACTION.fullmatch, first)):
+    if len(first) < len(body[0]) and _whole(first):
         return True
     corner, below = first[0], [row[0] for row in body]
-    if ID_NAME.fullmatch(corner) or (not corner and not any(map(_FRACTION.fullmatch, below))):
+    if ID_NAME.fullmatch(corner) or FEATURE_NAME.fullmatch(corner):
+        return True
+    if not corner and _whole(below):
         return True
     if is_text(corner) and not any(map(is_text, below)) and not any(map(is_number, first)):
         return True
@@ -103,7 +107,9 @@ def _is_header(place: str, first: list[str], body: list[list[str]]) -> bool:
     words = sum(map(is_text, cells))
     if not cells or 2 * words > len(cells) or (len(cells) > 3 and _counts(cells, start=0)):
         return True
-    if words or _stands_out(cells, [[row[j] for j in numeric] for row in body]):
+    numbered = [re.search(r"\d", cell) is not None for cell in (corner, *below)]
+    odd_id = is_text(corner) and not numbered[0] and all(numbered[1:])
+    if words or odd_id or _stands_out(cells, [[row[j] for j in numeric] for row in body]):
         raise ValueError(
             f"{place} ({listing(first, 4)}) could be column names or a sample. "
             "Say which with header=True or header=False."
@@ -115,11 +121,12 @@ def _counts(cells: list[str], start: int) -> bool:
     return cells == [str(start + i) for i in range(len(cells))]
 
 
+def _whole(cells: list[str]) -> bool:
+    return not any(map(_FRACTION.fullmatch, cells))
+
+
 def _stands_out(cells: list[str], body: list[list[str]]) -> bool:
     """Whether a row of numbers looks like names, such as IDs or wavelengths, as no other does."""
-
-    def whole(row: list[str]) -> bool:
-        return not any(map(_FRACTION.fullmatch, row))
 
     def rising(row: list[str]) -> bool:
         if not all(re.fullmatch(r"\d+([.,]\d+)?", cell) for cell in row):
@@ -128,7 +135,7 @@ def _stands_out(cells: list[str], body: list[list[str]]) -> bool:
 
     if len(set(cells)) < len(cells) or len(cells) < 2 or not all(map(is_number, cells)):
         return False
-    if whole(cells) and not any(map(whole, body)):
+    if _whole(cells) and not any(map(_whole, body)):
         return True
     return len(cells) >= 8 and rising(cells) and not any(map(rising, body))
 
@@ -176,14 +183,14 @@ def _find_ids(
         return free[0], False
     if names:
         for j in free:
-            if ID_NAME.fullmatch(names[j]) and not all(_FRACTION.fullmatch(r[j]) for r in body):
+            if ID_NAME.fullmatch(names[j]) and (j == free[0] or _whole([r[j] for r in body])):
                 return j, False
         if not names[free[0]]:
-            return free[0], False
+            return free[0], not _whole(cells)
     if any(re.fullmatch(r"0\d+", cell) for cell in cells):
         return free[0], False
-    whole = {cell for cell in cells if re.fullmatch(r"\d+", cell)}
-    if len(free) == 1 or len(whole) < 0.9 * len(body) or any(map(_FRACTION.fullmatch, cells)):
+    whole = {cell for cell in cells if cell.isdecimal()}
+    if len(free) == 1 or len(whole) < 0.9 * len(body) or not _whole(cells):
         return None, False
     numbers = sorted(map(int, whole))
     return free[0], len(numbers) < 5 or numbers[-1] - numbers[0] >= len(body)
@@ -191,7 +198,7 @@ def _find_ids(
 
 def _find_decimal(path: Path, separator: str, cells: list[str]) -> str:
     usual, other = ",." if separator == ";" else ".,"
-    fractions = [cell for cell in cells if cell not in MISSING and _FRACTION.fullmatch(cell)]
+    fractions = [cell for cell in cells if _FRACTION.fullmatch(cell)]
     unusual = [cell for cell in fractions if other in cell]
     if 2 * len(unusual) <= len(fractions):
         return usual

@@ -1,7 +1,8 @@
 """One CSV or TSV table as a matrix with sample IDs and column names."""
 
 import io
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -12,17 +13,19 @@ from mvgraph.io.contents import Contents, Options, Part
 from mvgraph.io.files import check_fits
 from mvgraph.io.labels import label_series
 from mvgraph.io.table_head import Head, read_head
-from mvgraph.io.text import MISSING, Record, extent, open_records, split
+from mvgraph.io.text import MISSING, Record, check_width, open_records, split
 
 _BATCH_CELLS = 1_000_000
 _BATCH_ROWS = 500  # pandas pays for each column of each batch, so wide batches must not be short
 _BYTES_PER_CELL = 16  # float32, in the batches, the table, and two copies on the way to the graph
+_THOUSANDS = re.compile(r"[+−-]?\d+([.,'\s]\d+)+")
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|)\W?", re.I)
 
 
 def read_table(path: Path, name: str, options: Options) -> Contents:
     """Parse a table whose rows are taken for samples until the other tables say otherwise."""
     check_fits(path, path.stat().st_size / 2)
-    with open_records(path) as records:
+    with open_records(path) as (records, progress):
         first = _first_records(records)
         head = read_head(path, first, options)
         names = head.names or [str(j) for j in range(head.width)]
@@ -33,18 +36,18 @@ def read_table(path: Path, name: str, options: Options) -> Contents:
         features = [j for j in range(head.width) if j not in left_out]
 
         blocks, words = [], []
-        for batch in _batches(path, chain(first[head.start :], records), head):
+        for batch in _batches(path, chain(first[head.start :], records), head, progress):
             frame = _parse(path, batch, head, texts, options)
             words.append(frame[texts])
             blocks.append(_numbers(path, frame[features], names, head.decimal, options))
 
     values, text = np.concatenate(blocks), pd.concat(words)
-    unnamed = np.array([not names[j] for j in features], dtype=bool)
-    if unnamed.any():
-        if not np.isnan(values[:, unnamed]).all():
-            j = next(j for i, j in enumerate(features) if unnamed[i] and _any_known(values[:, i]))
-            raise ValueError(f"{path} has no name for column {j + 1}. Name it, or remove it.")
-        values, features = values[:, ~unnamed], [j for j in features if names[j]]
+    named = np.array([bool(names[j]) for j in features], dtype=bool)
+    if not named.all():
+        if (filled := ~named & ~np.isnan(values).all(axis=0)).any():
+            position = features[filled.argmax()] + 1
+            raise ValueError(f"{path} has no name for column {position}. Name it, or remove it.")
+        values, features = values[:, named], [j for j in features if names[j]]
     if not features:
         raise ValueError(
             f"{path} has no column of numbers. If it holds classes, pass it as labels=; "
@@ -53,55 +56,61 @@ def read_table(path: Path, name: str, options: Options) -> Contents:
 
     ids = None
     if head.id_column is not None:
-        ids = pd.Index(text[head.id_column], name=names[head.id_column] if head.names else None)
-        if (ids == "").any():
-            raise ValueError(
-                f"{path}, line {text.index[ids == ''][0]}: the ID is empty. Fill it in."
-            )
+        _check_id_cells(path, text[head.id_column], values)
+        ids = pd.Index(text[head.id_column]).rename(names[head.id_column] if head.names else None)
     columns = pd.Index([names[j] for j in features]) if head.names else None
     part = Part(name, str(path), values, ids, columns, False, head.doubtful_ids)
-    labels = None if label_column is None else label_series(text[label_column].tolist(), ids)
+    labels = None if label_column is None else label_series(path, text[label_column].tolist(), ids)
     return Contents([part], labels, skipped={names[j] for j in skipped})
 
 
-def _any_known(column: np.ndarray) -> bool:
-    return not np.isnan(column).all()
+def _check_id_cells(path: Path, ids: pd.Series, values: np.ndarray) -> None:
+    """Refuse rows that are no samples: a spreadsheet's closing totals, and rows without an ID."""
+    if len(ids) > 2 and _SUMMARY.fullmatch(ids.iloc[-1]):
+        total = np.nansum(values[:-1], axis=0, dtype=np.float64)
+        known = np.maximum((~np.isnan(values[:-1])).sum(axis=0), 1)
+        if any(np.isclose(values[-1], t, rtol=0.01).mean() >= 0.5 for t in (total, total / known)):
+            raise ValueError(
+                f"{path}, line {ids.index[-1]}: {ids.iloc[-1]!r} sums up the rows above, and is no "
+                "sample. Remove the line."
+            )
+    if (empty := ids == "").any():
+        raise ValueError(f"{path}, line {ids.index[empty][0]}: the ID is empty. Fill it in.")
 
 
 def _first_records(records: Iterator[Record]) -> list[Record]:
     first, size = [], 0
     for record in records:
         first.append(record)
-        size += len(record.text)
+        size += len(record[1])
         if len(first) == 200 or (len(first) >= 20 and size > 200_000):
             break
     return first
 
 
-def _batches(path: Path, records: Iterable[Record], head: Head) -> Iterator[list[Record]]:
+def _batches(
+    path: Path, records: Iterable[Record], head: Head, progress: Callable[[], float]
+) -> Iterator[list[Record]]:
     """Group the records, and check their widths: pandas would pad a truncated one in silence."""
-    size = max(_BATCH_ROWS, _BATCH_CELLS // head.width)
+    separator, gaps = head.separator, head.width - 1
+    size, cells = max(_BATCH_ROWS, _BATCH_CELLS // head.width), 0
     batch: list[Record] = []
-    sized = False
     for record in records:
-        text = record.text
-        # Separators after the last quote are real, and there is seldom one before it.
-        quoted = text.find(head.separator, 0, text.rfind('"') + 1) >= 0
-        if quoted or head.separator == " " or text.count(head.separator) != head.width - 1:
-            cells = split(text, head.separator)
-            if len(cells) != head.width and cells[0].startswith("#"):
+        text = record[1]
+        # Counting is enough unless a separator may be quoted; R quotes only the ID before it.
+        quoted = '"' in text and text.find(separator, 0, text.rfind('"')) >= 0
+        if quoted or separator == " " or text.count(separator) != gaps:
+            row = split(text, separator)
+            if len(row) != head.width and row[0].startswith("#"):
                 continue
-            if not extent(cells) <= head.width <= len(cells):
-                raise ValueError(
-                    f"{path}, line {record.line}: {len(cells):,} cells, but other rows have "
-                    f"{head.width:,}. Mend or remove the line; the file may have been cut short."
-                )
+            check_width(path, record[0], row, head.width)
         batch.append(record)
         if len(batch) == size:
-            if not sized:
-                check_fits(path, _BYTES_PER_CELL * size * head.width / record.progress)
+            if not cells:
+                cells = size * head.width
+                check_fits(path, _BYTES_PER_CELL * cells / progress())
             yield batch
-            batch, sized = [], True
+            batch = []
     if batch:
         yield batch
 
@@ -110,8 +119,9 @@ def _parse(
     path: Path, batch: list[Record], head: Head, texts: list[int], options: Options
 ) -> pd.DataFrame:
     """Parse records into a frame whose index holds line numbers, and whose columns positions."""
+    lines, rows = zip(*batch, strict=True)
     frame = pd.read_csv(
-        io.BytesIO("".join(record.text for record in batch).encode()),
+        io.BytesIO("".join(rows).encode()),
         sep=head.separator,
         decimal=head.decimal,
         header=None,
@@ -123,8 +133,8 @@ def _parse(
         low_memory=False,
     )
     if len(frame) != len(batch):
-        raise ValueError(f"{path} has a stray quote after line {batch[0].line}. Remove it.")
-    frame.index = pd.Index([record.line for record in batch])
+        raise ValueError(f"{path} has a stray quote after line {lines[0]}. Remove it.")
+    frame.index = pd.Index(lines)
     return frame
 
 
@@ -141,15 +151,15 @@ def _numbers(
         mended[j] = pd.to_numeric(plain, errors="coerce")
         wrong = cells[mended[j].isna()]
         if len(wrong):
-            cell = wrong.iloc[0][:40]
-            remedy = (
-                "or name it as labels= or id_column="
-                if len(wrong) == len(cells) > 1
-                else f"or read such cells as missing with na_values=[{cell!r}]"
-            )
+            cell, name = wrong.iloc[0][:40], names[j]
+            remedy = f"read such cells as missing with na_values=[{cell!r}]"
+            if _THOUSANDS.fullmatch(cell):
+                remedy = f"save all numbers with the decimal mark {decimal!r} and no other"
+            elif len(wrong) == len(cells) > 1:
+                remedy = "name it as labels= or id_column="
             raise ValueError(
-                f"{path}, line {wrong.index[0]}, column {names[j]!r}: {cell!r} is not a number. "
-                f"Leave the column out with skip_columns=[{names[j]!r}], {remedy}."
+                f"{path}, line {wrong.index[0]}, column {name!r}: {cell!r} is not a number. "
+                f"Leave the column out with skip_columns=[{name!r}], or {remedy}."
             )
     if mended:
         frame = frame.copy()

@@ -6,10 +6,9 @@ import io
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 MISSING = frozenset(
@@ -18,12 +17,8 @@ MISSING = frozenset(
 _NUMBER = re.compile(r"[+−-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)|true|false", re.I)
 
 
-class Record(NamedTuple):
-    """One row of a file. A quoted cell can make it span several lines."""
-
-    line: int
-    text: str
-    progress: float  # the share of the file's bytes read so far
+#: A row's line number and text. A quoted cell can make it span several lines.
+Record = tuple[int, str]
 
 
 def is_number(cell: str) -> bool:
@@ -42,13 +37,13 @@ def plain_name(path: Path) -> Path:
 
 
 @contextmanager
-def open_records(path: Path) -> Iterator[Iterator[Record]]:
-    """Stream the rows of a UTF-8 file, gzipped or not, without the empty ones."""
+def open_records(path: Path) -> Iterator[tuple[Iterator[Record], Callable[[], float]]]:
+    """Stream a UTF-8 file's filled rows, with a function that gives the share of it read so far."""
     try:
         with path.open("rb") as raw:
             data = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
             with io.TextIOWrapper(data, encoding="utf-8-sig") as lines:
-                yield _records(path, lines, raw)
+                yield _records(path, lines), lambda: raw.tell() / path.stat().st_size
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     except (EOFError, gzip.BadGzipFile, zlib.error, csv.Error) as error:
@@ -57,8 +52,8 @@ def open_records(path: Path) -> Iterator[Iterator[Record]]:
         ) from error
 
 
-def _records(path: Path, lines: Iterator[str], raw: io.BufferedReader) -> Iterator[Record]:
-    size, empty = path.stat().st_size, re.compile(r'[\s,;|"]*')
+def _records(path: Path, lines: Iterator[str]) -> Iterator[Record]:
+    is_empty = re.compile(r'[\s,;|"]*+').fullmatch
     numbered = enumerate(lines, start=1)
     for number, line in numbered:
         if '"' in line and line.count('"') % 2:
@@ -72,8 +67,8 @@ def _records(path: Path, lines: Iterator[str], raw: io.BufferedReader) -> Iterat
             line = "".join(pieces)
         if "\0" in line:  # the parser would end the cell there
             raise ValueError(f"{path} is damaged, or is not UTF-8 text. Save it as 'CSV UTF-8'.")
-        if not empty.fullmatch(line):
-            yield Record(number, line, raw.tell() / size)
+        if not is_empty(line):
+            yield number, line
 
 
 def split(text: str, separator: str) -> list[str]:
@@ -86,7 +81,7 @@ def find_separator(path: Path, records: Sequence[Record]) -> str:
     """Of the separators that split most rows, take the one that frees the most numbers."""
     if not records:
         raise ValueError(f"{path} has no rows. Save or download it again.")
-    starts = [record.text[:2000].partition("\n")[0] for record in records[-20:]]
+    starts = [text[:2000].partition("\n")[0] for _, text in records[-20:]]
     numbers = {}
     for separator in "\t;,| " if plain_name(path).suffix.lower() == ".txt" else "\t;,|":
         rows = [split(start, separator) for start in starts]
@@ -99,6 +94,15 @@ def usual_width(rows: Sequence[list[str]]) -> int:
     """The number of cells that most of the later rows have: titles and a header come first."""
     counts = Counter(map(len, rows[len(rows) // 2 :]))
     return max(counts, key=lambda width: (counts[width], width))
+
+
+def check_width(path: Path, line: int, row: list[str], width: int) -> None:
+    """Refuse a row that is too short, or that fills too many cells."""
+    if not extent(row) <= width <= len(row):
+        raise ValueError(
+            f"{path}, line {line}: the other rows have {width:,} cells, but this one {len(row):,}. "
+            "Mend or remove it; the file may have been cut short."
+        )
 
 
 def extent(row: list[str]) -> int:
