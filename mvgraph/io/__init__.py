@@ -2,5 +2,6 @@
 
 from mvgraph.io.labels import read_labels
 from mvgraph.io.reader import read
+from mvgraph.io.results import annotate
 
-__all__ = ["read", "read_labels"]
+__all__ = ["annotate", "read", "read_labels"]
