@@ -1,7 +1,7 @@
 """Refusals that many modules share: options out of range, and work that cannot fit in memory."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 
 import psutil
@@ -24,6 +24,19 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     """Refuse anything but one of `choices`."""
     if not any(value is c or (isinstance(value, str) and value == c) for c in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")
+
+
+def per_view(name: str, value: object, views: list[str], choices: Collection[str]) -> list[str]:
+    """Expand an option given once for all views, as a dict by view, or as a list in their order."""
+    if isinstance(value, Mapping):
+        values = [value[view] for view in views] if set(value) == set(views) else []
+    else:
+        values = list(value) if isinstance(value, list | tuple) else [value] * len(views)
+    if len(values) != len(views):
+        raise ValueError(f"{name} needs one entry for each of the views {views}, got {value!r}.")
+    for entry in values:
+        check_choice(name, entry, choices)
+    return values
 
 
 def check_memory(what: str, size: float, remedy: str) -> None:

@@ -203,6 +203,12 @@ class MultiViewGraph(HeteroData):
             store.x = x.to(store.observed.device).where(store.observed[:, None], 0)
         return graph
 
+    def without_labels(self) -> "MultiViewGraph":
+        """Copy the graph without its known classes."""
+        graph = copy.copy(self)
+        del graph.y, graph.classes
+        return graph
+
     def check_observed(self, *, allow_empty_views: bool = False) -> None:
         """Raise if a sample has no view, or a view has no sample."""
         mask = self.mask.cpu()
@@ -239,7 +245,8 @@ class MultiViewGraph(HeteroData):
         sizes = {len(store[key]) for store in self.node_stores for key in ("x", "observed")}
         if len(sizes) > 1 and raise_on_error:
             raise ValueError(f"The views hold {sorted(sizes)} samples. Subset with graph.select.")
-        return len(sizes) <= 1 and super().validate(raise_on_error)
+        # Without edges PyG has nothing to check, and would only warn that there are none.
+        return len(sizes) <= 1 and (not self.edge_types or super().validate(raise_on_error))
 
     def _to_canonical(self, *args: Any) -> Any:
         key = args[0] if len(args) == 1 else args

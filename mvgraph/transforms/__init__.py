@@ -1,0 +1,7 @@
+"""PyG transforms for a `MultiViewGraph`. None changes the graph that it is given."""
+
+from mvgraph.transforms.drop_views import DropViews
+from mvgraph.transforms.scale_views import ScaleViews, ViewScaler
+from mvgraph.transforms.view_knn import ViewKNN
+
+__all__ = ["DropViews", "ScaleViews", "ViewKNN", "ViewScaler"]

@@ -1,0 +1,28 @@
+from itertools import combinations, permutations
+
+import numpy as np
+import pytest
+
+from mvgraph.metrics import evaluate
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_scores_agree_with_counting(seed):
+    y, labels = np.random.default_rng(seed).integers(4, size=(2, 30))
+    pairs = np.array(
+        [(y[i] == y[j], labels[i] == labels[j]) for i, j in combinations(range(30), 2)]
+    )
+    scores = evaluate(y, labels)
+    assert scores["acc"] == max(np.mean(np.array(p)[labels] == y) for p in permutations(range(4)))
+    assert scores["f_score"] == pytest.approx(2 * pairs.all(axis=1).sum() / pairs.sum())
+    assert scores["purity"] == sum(np.bincount(y[labels == k]).max() for k in set(labels)) / 30
+
+
+def test_names_of_clusters_do_not_matter():
+    assert set(evaluate(list("aabbc"), [7, 7, -1, -1, 0]).values()) == {1.0}
+
+
+@pytest.mark.parametrize("y", [None, [0, 1], [0, np.nan, 1]])
+def test_unusable_classes_are_refused(y):
+    with pytest.raises(ValueError, match="y "):
+        evaluate(y, [0, 1, 1])
