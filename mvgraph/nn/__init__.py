@@ -1,0 +1,28 @@
+"""Torch modules, and the papers' equations as pure functions."""
+
+from mvgraph.nn.contrastive import (
+    global_realignment_loss,
+    local_refinement_loss,
+    prototype_assignment,
+    student_assignment,
+)
+from mvgraph.nn.gaussian import coherence, gaussian_kl, impute_posterior, product_of_experts
+from mvgraph.nn.lrgr import AdaptiveFusion, GCNEncoder, LRGRNetwork
+from mvgraph.nn.mixture import MixturePrior
+from mvgraph.nn.si3 import SI3Network
+
+__all__ = [
+    "AdaptiveFusion",
+    "GCNEncoder",
+    "LRGRNetwork",
+    "MixturePrior",
+    "SI3Network",
+    "coherence",
+    "gaussian_kl",
+    "global_realignment_loss",
+    "impute_posterior",
+    "local_refinement_loss",
+    "product_of_experts",
+    "prototype_assignment",
+    "student_assignment",
+]

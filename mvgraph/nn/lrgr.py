@@ -1,0 +1,123 @@
+"""LRGR's network: a GCN for each view, a shared MLP, decoders and the fusion block."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch_geometric import EdgeIndex
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
+
+from mvgraph.nn.mlp import mlp
+
+
+class Propagation:
+    """Multiplication by ``Â = D^-½ (A + I) D^-½``, as `GCNConv` does it, prepared once.
+
+    Messages run from row 0 of `edge_index` to row 1, and D counts incoming edges.
+    """
+
+    def __init__(self, edge_index: Tensor, num_nodes: int) -> None:
+        edge_index, weight = gcn_norm(edge_index, num_nodes=num_nodes)
+        unsorted = EdgeIndex(edge_index.flip(0), sparse_size=(num_nodes, num_nodes))
+        self.adjacency, order = unsorted.sort_by("row", stable=True)
+        self.adjacency.fill_cache_()  # the backward pass needs the transpose
+        self.weight = weight[order]
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return self.adjacency.matmul(x, input_value=self.weight)
+
+
+class GCNEncoder(nn.Module):
+    """Graph convolutions ``Â X W + b`` with a ReLU between each two (LRGR Eq. 3)."""
+
+    def __init__(self, *widths: int) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(widths))
+        for parameter in self.parameters():  # as in GCNConv
+            nn.init.xavier_uniform_(parameter) if parameter.dim() > 1 else nn.init.zeros_(parameter)
+
+    def forward(self, smoothed: Tensor, propagate: Propagation) -> Tensor:
+        """Encode ``smoothed = propagate(x)``, which is constant and so is computed only once."""
+        first, *rest = self.layers
+        z = first(smoothed)
+        for layer in rest:
+            z = propagate(nn.functional.linear(z.relu_(), layer.weight)) + layer.bias
+        return z
+
+
+class AdaptiveFusion(nn.Module):
+    """Two 1-D convolutions of kernel size 1 over stacked views: V → 32 → 1 (LRGR Eq. 8, 9).
+
+    It starts as exactly the mean of the views, because the first stage of training gives it no
+    gradient.
+    """
+
+    def __init__(self, num_views: int, channels: int = 32) -> None:
+        super().__init__()
+        self.expand = nn.Linear(num_views, channels)
+        self.merge = nn.Linear(channels, 1)
+        # Channels come in pairs, since relu(a) − relu(−a) = a. Their random mixtures of the views
+        # are centred on the mean, so that the pairs differ and can learn different things.
+        mixtures = torch.randn(channels // 2, num_views) / num_views
+        mixtures += 1 / num_views - mixtures.mean(dim=0)
+        signs = torch.tensor([1.0, -1.0]).repeat_interleave(channels // 2)
+        with torch.no_grad():
+            self.expand.weight.copy_(signs[:, None] * mixtures.repeat(2, 1))
+            self.merge.weight.copy_(signs / (channels // 2))
+            self.expand.bias.zero_()
+            self.merge.bias.zero_()
+
+    def forward(self, h: Tensor) -> Tensor:
+        """Fuse ``[V, N, d]`` into ``[N, d]``."""
+        return self.merge(self.expand(h.permute(1, 2, 0).contiguous()).relu()).squeeze(2)
+
+
+class LRGRNetwork(nn.Module):
+    """All of LRGR's trainable parts.
+
+    Parameters
+    ----------
+    widths
+        The number of features in each view.
+    shared_mlp, adaptive_fusion
+        Off, H equals Z, and the fusion is the mean of the views.
+    """
+
+    def __init__(
+        self,
+        widths: Sequence[int],
+        *,
+        hidden_sizes: Sequence[int],
+        latent_size: int,
+        shared_mlp: bool = True,
+        adaptive_fusion: bool = True,
+    ) -> None:
+        super().__init__()
+        self.encoders = nn.ModuleList(GCNEncoder(d, *hidden_sizes, latent_size) for d in widths)
+        self.shared = mlp(latent_size, latent_size, latent_size) if shared_mlp else nn.Identity()
+        self.decoders = nn.ModuleList(mlp(latent_size, *hidden_sizes[::-1], d) for d in widths)
+        self.fusion = AdaptiveFusion(len(widths)) if adaptive_fusion else None
+
+    def forward(
+        self, smoothed: Sequence[Tensor], propagations: Sequence[Propagation]
+    ) -> tuple[Tensor, Tensor]:
+        """Return Z and H, each ``[V, N, d]``."""
+        inputs = zip(self.encoders, smoothed, propagations, strict=True)
+        z = torch.stack([encoder(x, propagate) for encoder, x, propagate in inputs])
+        return z, self.shared(z)
+
+    def fuse(self, h: Tensor) -> Tensor:
+        """Fuse ``[V, N, d]`` into ``[N, d]``."""
+        return h.mean(dim=0) if self.fusion is None else self.fusion(h)
+
+    def reconstruction(self, h: Tensor, xs: Sequence[Tensor], mask: Tensor) -> Tensor:
+        """The sum over views of the mean squared error on observed rows (LRGR Eq. 4)."""
+        total = h.new_zeros(())
+        for decoder, codes, x, seen in zip(self.decoders, h, xs, mask.T, strict=True):
+            rows = seen.nonzero().ravel()
+            if len(rows):
+                total = total + nn.functional.mse_loss(
+                    decoder(codes.index_select(0, rows)), x[rows]
+                )
+        return total

@@ -1,0 +1,127 @@
+"""SI³'s network: a variational autoencoder for each view, around one latent space."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from mvgraph.edges import latent_edges
+from mvgraph.nn.gaussian import coherence, impute_posterior, product_of_experts
+from mvgraph.nn.mixture import MixturePrior
+from mvgraph.nn.mlp import mlp
+
+
+class ViewEncoders(nn.ModuleList):
+    """One perceptron for each view, whose last layer holds the heads for mean and variance."""
+
+    def forward(self, xs: Sequence[Tensor], mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Encode the observed rows only (SI³ Eq. 13) into ``[N, V, d]`` means and variances."""
+        outputs = []
+        for encoder, x, seen in zip(self, xs, mask.T, strict=True):
+            rows = seen.nonzero().ravel()
+            output = encoder(x[rows])
+            outputs.append(output.new_zeros(len(x), output.shape[1]).index_copy(0, rows, output))
+        mean, raw_var = torch.stack(outputs, dim=1).chunk(2, dim=2)
+        return mean, nn.functional.softplus(raw_var) + 1e-6
+
+
+class SI3Network(nn.Module):
+    """Encoders, mirrored decoders and the mixture prior of SI³.
+
+    Parameters
+    ----------
+    widths
+        The number of features in each view.
+    likelihoods
+        ``"gaussian"`` or ``"bernoulli"`` for each view.
+    n_neighbors
+        Latent neighbours for each imputed position.
+    """
+
+    def __init__(
+        self,
+        widths: Sequence[int],
+        *,
+        n_clusters: int,
+        hidden_sizes: Sequence[int],
+        latent_size: int,
+        likelihoods: Sequence[str],
+        n_neighbors: int = 10,
+    ) -> None:
+        super().__init__()
+        self.likelihoods = list(likelihoods)
+        self.n_neighbors = n_neighbors
+        self.encoders = ViewEncoders(mlp(d, *hidden_sizes, 2 * latent_size) for d in widths)
+        self.decoders = nn.ModuleList(mlp(latent_size, *hidden_sizes[::-1], d) for d in widths)
+        self.prior = MixturePrior(n_clusters, latent_size)
+
+    def autoencode(self, v: int, x: Tensor) -> Tensor:
+        """Reconstruct rows of view v from their means alone, as pretraining does (SI³ Eq. 6)."""
+        return self.decoders[v](self.encoders[v](x).chunk(2, dim=1)[0])
+
+    def fuse(
+        self,
+        mean: Tensor,
+        var: Tensor,
+        mask: Tensor,
+        selected: Tensor,
+        sources: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """Fuse the observed experts, impute the `selected` positions, and fuse again.
+
+        These are lines 6 to 13 of Algorithm 1. Neighbours come from the ``[N, V]`` positions in
+        `sources`, by default all the observed ones.
+        """
+        fused = product_of_experts(mean, var, mask)
+        sources = mask if sources is None else sources
+        selected = selected & sources.any(dim=0)
+        if not selected.any():
+            return fused
+        std = fused[1].detach().sqrt()
+        # Position (i, v) becomes node i·V + v, so that one pass imputes all views.
+        views = mask.shape[1]
+        edges = [
+            latent_edges(fused[0], std, sources[:, v], selected[:, v], self.n_neighbors) * views + v
+            for v in selected.any(dim=0).nonzero().ravel().tolist()
+        ]
+        repeated = fused[0].repeat_interleave(views, 0), fused[1].repeat_interleave(views, 0)
+        imputed = impute_posterior(
+            repeated, mean.flatten(0, 1), var.flatten(0, 1), torch.cat(edges, 1)
+        )
+        mean = imputed[0].view_as(mean).where(selected[..., None], mean)
+        var = imputed[1].view_as(var).where(selected[..., None], var)
+        return product_of_experts(mean, var, mask | selected)
+
+    def reconstruction(self, z: Tensor, xs: Sequence[Tensor], mask: Tensor) -> Tensor:
+        """The mean negative log-likelihood of the observed rows, which alone are decoded.
+
+        As in the authors' code, a Gaussian view's is its squared error, with no ½.
+        """
+        total = z.new_zeros(())
+        for decoder, likelihood, x, seen in zip(
+            self.decoders, self.likelihoods, xs, mask.T, strict=True
+        ):
+            rows = seen.nonzero().ravel()
+            error = (
+                nn.functional.mse_loss
+                if likelihood == "gaussian"
+                else nn.functional.binary_cross_entropy_with_logits
+            )
+            total = total + error(decoder(z.index_select(0, rows)), x[rows], reduction="sum")
+        return total / len(z)
+
+    def forward(
+        self, xs: Sequence[Tensor], mask: Tensor, selected: Tensor, noise: Tensor
+    ) -> dict[str, Tensor]:
+        """The terms of minus SI³ Eq. 22 on one batch, as means over its samples.
+
+        `noise` is ``[2, N, d]`` standard normal: one draw for the decoders, one for q(c).
+        """
+        mean, var = self.encoders(xs, mask)
+        fused = self.fuse(mean, var, mask, selected)
+        z = fused[0] + fused[1].sqrt() * noise
+        return {
+            "reconstruction": self.reconstruction(z[0], xs, mask),
+            "kl": self.prior.divergence(*fused, z[1]).mean(),
+            "coherence": coherence(fused, mean, var, mask).mean(),
+        }
