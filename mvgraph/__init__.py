@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mvgraph import datasets, edges, io, metrics, nn, transforms
-    from mvgraph.cluster import LRGR, SI3
+    from mvgraph.cluster import LRGR, SI3, GraphConsensus
     from mvgraph.graph import MultiViewGraph
     from mvgraph.io import read
 
@@ -16,6 +16,7 @@ __version__ = "0.1.0.dev0"
 __all__ = [
     "LRGR",
     "SI3",
+    "GraphConsensus",
     "MultiViewGraph",
     "datasets",
     "edges",
@@ -26,7 +27,13 @@ __all__ = [
     "transforms",
 ]
 
-_HOMES = {"LRGR": "cluster", "SI3": "cluster", "MultiViewGraph": "graph", "read": "io"}
+_HOMES = {
+    "LRGR": "cluster",
+    "SI3": "cluster",
+    "GraphConsensus": "cluster",
+    "MultiViewGraph": "graph",
+    "read": "io",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from numbers import Integral, Real
+from typing import Any
 
 import psutil
 
@@ -26,7 +27,7 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")
 
 
-def per_view(name: str, value: object, views: list[str], choices: Collection[str]) -> list[str]:
+def per_view(name: str, value: object, views: list[str]) -> list[Any]:
     """Expand an option given once for all views, as a dict by view, or as a list in their order."""
     if isinstance(value, Mapping):
         values = [value[view] for view in views] if set(value) == set(views) else []
@@ -34,8 +35,6 @@ def per_view(name: str, value: object, views: list[str], choices: Collection[str
         values = list(value) if isinstance(value, list | tuple) else [value] * len(views)
     if len(values) != len(views):
         raise ValueError(f"{name} needs one entry for each of the views {views}, got {value!r}.")
-    for entry in values:
-        check_choice(name, entry, choices)
     return values
 
 

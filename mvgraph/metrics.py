@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
@@ -25,13 +26,7 @@ def evaluate(y: Any, labels: Any) -> dict[str, float]:
     >>> evaluate(["a", "a", "b", "b"], [1, 1, 1, 0])["acc"]
     0.75
     """
-    if y is None:
-        raise ValueError("There are no known classes to score against: y is None.")
-    y, labels = (pd.factorize(to_numpy(values).ravel())[0] for values in (y, labels))
-    if len(y) != len(labels) or len(y) == 0:
-        raise ValueError(f"y has {len(y):,} entries, and labels has {len(labels):,}.")
-    if min(y.min(), labels.min()) < 0:
-        raise ValueError("y and labels must have no missing value. Score the labelled samples.")
+    y, labels = _codes(y, labels)
     table = contingency_matrix(y, labels)
     (_, false_pairs), (missed_pairs, true_pairs) = pair_confusion_matrix(y, labels)
     errors = false_pairs + missed_pairs
@@ -42,3 +37,47 @@ def evaluate(y: Any, labels: Any) -> dict[str, float]:
         "f_score": float(2 * true_pairs / (2 * true_pairs + errors)) if errors else 1.0,
         "purity": float(table.max(axis=0).sum() / len(y)),
     }
+
+
+def calibration(y: Any, probabilities: Any) -> dict[str, float]:
+    """Measure how well the ``[N, K]`` cluster probabilities foretell which samples are right.
+
+    A sample's confidence is its largest probability, and it is right if the matching behind ACC
+    pairs its cluster with its class.
+
+    Returns
+    -------
+    dict
+        ``ece``, the mean gap between confidence and accuracy over ten bins of equal size; and
+        ``confident_acc`` and ``doubtful_acc``, the accuracy of the more and less confident half.
+
+    Examples
+    --------
+    >>> calibration([0, 0, 1, 1], [[1, 0], [0.25, 0.75], [0.25, 0.75], [0, 1]])
+    {'ece': 0.25, 'confident_acc': 1.0, 'doubtful_acc': 0.5}
+    """
+    probabilities = to_numpy(probabilities)
+    y, labels = _codes(y, probabilities.argmax(axis=1))
+    table = contingency_matrix(y, labels)
+    matched = np.zeros_like(table)
+    matched[linear_sum_assignment(table, maximize=True)] = 1
+    right, confidence = matched[y, labels], probabilities.max(axis=1)
+    order = confidence.argsort(kind="stable")
+    gaps = [abs((right - confidence)[rows].sum()) for rows in np.array_split(order, 10)]
+    doubtful, confident = np.array_split(right[order], 2)
+    return {
+        "ece": float(sum(gaps) / len(y)),
+        "confident_acc": float(confident.mean()),
+        "doubtful_acc": float(doubtful.mean()),
+    }
+
+
+def _codes(y: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
+    if y is None:
+        raise ValueError("There are no known classes to score against: y is None.")
+    y, labels = (pd.factorize(to_numpy(values).ravel())[0] for values in (y, labels))
+    if len(y) != len(labels) or len(y) == 0:
+        raise ValueError(f"y has {len(y):,} entries, and labels has {len(labels):,}.")
+    if min(y.min(), labels.min()) < 0:
+        raise ValueError("y and labels must have no missing value. Score the labelled samples.")
+    return y, labels

@@ -52,9 +52,9 @@ def nearest(base: Tensor, queries: Tensor, k: int = 10, *, metric: str = "cosine
         # origin and overflow for large values. Neither step below changes the order.
         centre = base.mean(dim=0, dtype=torch.float64).float()
         base = base - centre
-        size = base.abs().max().clamp_min(1e-30)
+        size = float(base.abs().max()) or 1.0
         base = base / size
-        queries = base if same else (queries - centre) / size
+        queries = base if same else ((queries - centre) / size).clamp(-1e15, 1e15)
     return search(base, queries, k, inner_product=metric == "cosine")
 
 

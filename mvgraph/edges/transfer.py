@@ -122,9 +122,18 @@ def neighbor_mean(x: Tensor, edge_index: Tensor, num_targets: int) -> Tensor:
     return torch.nn.functional.embedding_bag(source, x, degree.cumsum(0) - degree, mode="mean")
 
 
-def complete_views(xs: Sequence[Tensor], mask: Tensor, edges: Sequence[Tensor]) -> list[Tensor]:
-    """Fill each view's missing rows with the mean of their neighbours along `edges`."""
+def complete_views(
+    xs: Sequence[Tensor],
+    mask: Tensor,
+    edges: Sequence[Tensor],
+    *,
+    sources: Sequence[Tensor] | None = None,
+) -> list[Tensor]:
+    """Fill each view's missing rows with the mean of their neighbours along `edges`.
+
+    The neighbours are rows of `sources`, by default the same views.
+    """
     return [
-        x.where(seen[:, None], neighbor_mean(x, edge_index, len(x)))
-        for x, seen, edge_index in zip(xs, mask.T, edges, strict=True)
+        x.where(seen[:, None], neighbor_mean(source, edge_index, len(x)))
+        for x, seen, edge_index, source in zip(xs, mask.T, edges, sources or xs, strict=True)
     ]

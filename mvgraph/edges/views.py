@@ -51,7 +51,7 @@ def view_edges(
             targets, table = sources, nearest_others(base, base, own, k, metric=metric)
         else:
             targets = others[1][:, v].nonzero().ravel()
-            table = nearest_unrepeated(base, others[0][v][targets], k, metric)
+            table = drop_one(*nearest_with_repeats(base, others[0][v][targets], k + 1, metric))
         edges.append(table_to_edges(sources[table], targets))
     if not transfer:
         return edges
@@ -59,12 +59,14 @@ def view_edges(
     return [sort_by_target(torch.cat(pair, dim=1)) for pair in zip(edges, transferred, strict=True)]
 
 
-def nearest_unrepeated(base: Tensor, queries: Tensor, k: int, metric: str) -> Tensor:
-    """Search as `nearest_others` would for rows of `base`, which are recognised by their values."""
-    table = nearest(base, queries, k + 1, metric=metric)
+def nearest_with_repeats(
+    base: Tensor, queries: Tensor, k: int, metric: str
+) -> tuple[Tensor, Tensor]:
+    """`nearest`, and a flag for each hit that is the query itself, going by its values."""
+    table = nearest(base, queries, k, metric=metric)
     tolerance = 1e-4 * queries.norm(dim=1)  # a projection rounds differently in another batch
     repeats = [(base[column] - queries).norm(dim=1) <= tolerance for column in table.T]
-    return drop_one(table, torch.stack(repeats, dim=1))
+    return table, torch.stack(repeats, dim=1)
 
 
 def query_views(graph: MultiViewGraph, queries: MultiViewGraph) -> list[Tensor]:

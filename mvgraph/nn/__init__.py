@@ -9,6 +9,7 @@ from mvgraph.nn.contrastive import (
 from mvgraph.nn.gaussian import coherence, gaussian_kl, impute_posterior, product_of_experts
 from mvgraph.nn.lrgr import AdaptiveFusion, GCNEncoder, LRGRNetwork
 from mvgraph.nn.mixture import MixturePrior
+from mvgraph.nn.propagation import Propagation
 from mvgraph.nn.si3 import SI3Network
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "GCNEncoder",
     "LRGRNetwork",
     "MixturePrior",
+    "Propagation",
     "SI3Network",
     "coherence",
     "gaussian_kl",

@@ -5,27 +5,11 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch_geometric import EdgeIndex
-from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from mvgraph.nn.mlp import mlp
+from mvgraph.nn.propagation import Propagation
 
-
-class Propagation:
-    """Multiplication by ``Â = D^-½ (A + I) D^-½``, as `GCNConv` does it, prepared once.
-
-    Messages run from row 0 of `edge_index` to row 1, and D counts incoming edges.
-    """
-
-    def __init__(self, edge_index: Tensor, num_nodes: int) -> None:
-        edge_index, weight = gcn_norm(edge_index, num_nodes=num_nodes)
-        unsorted = EdgeIndex(edge_index.flip(0), sparse_size=(num_nodes, num_nodes))
-        self.adjacency, order = unsorted.sort_by("row", stable=True)
-        self.adjacency.fill_cache_()  # the backward pass needs the transpose
-        self.weight = weight[order]
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return self.adjacency.matmul(x, input_value=self.weight)
+_RADIUS = 4.0  # large enough that Eq. 10's heavy-tailed kernel tells near from far
 
 
 class GCNEncoder(nn.Module):
@@ -81,7 +65,7 @@ class LRGRNetwork(nn.Module):
     widths
         The number of features in each view.
     shared_mlp, adaptive_fusion
-        Off, H equals Z, and the fusion is the mean of the views.
+        Off, H is Z's direction, and the fusion is the mean of the views.
     """
 
     def __init__(
@@ -94,6 +78,13 @@ class LRGRNetwork(nn.Module):
         adaptive_fusion: bool = True,
     ) -> None:
         super().__init__()
+        self.options = {  # all that it takes to build the network again
+            "widths": list(widths),
+            "hidden_sizes": list(hidden_sizes),
+            "latent_size": latent_size,
+            "shared_mlp": shared_mlp,
+            "adaptive_fusion": adaptive_fusion,
+        }
         self.encoders = nn.ModuleList(GCNEncoder(d, *hidden_sizes, latent_size) for d in widths)
         self.shared = mlp(latent_size, latent_size, latent_size) if shared_mlp else nn.Identity()
         self.decoders = nn.ModuleList(mlp(latent_size, *hidden_sizes[::-1], d) for d in widths)
@@ -102,10 +93,14 @@ class LRGRNetwork(nn.Module):
     def forward(
         self, smoothed: Sequence[Tensor], propagations: Sequence[Propagation]
     ) -> tuple[Tensor, Tensor]:
-        """Return Z and H, each ``[V, N, d]``."""
+        """Return Z and H, each ``[V, N, d]``.
+
+        H lies on a sphere. Otherwise the view whose codes happen to grow largest would rule the
+        fusion, and k-means would measure lengths that the cosine losses do not train.
+        """
         inputs = zip(self.encoders, smoothed, propagations, strict=True)
         z = torch.stack([encoder(x, propagate) for encoder, x, propagate in inputs])
-        return z, self.shared(z)
+        return z, _RADIUS * nn.functional.normalize(self.shared(z), dim=2)
 
     def fuse(self, h: Tensor) -> Tensor:
         """Fuse ``[V, N, d]`` into ``[N, d]``."""

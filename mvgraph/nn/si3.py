@@ -1,5 +1,6 @@
 """SI³'s network: a variational autoencoder for each view, around one latent space."""
 
+import copy
 from collections.abc import Sequence
 
 import torch
@@ -49,11 +50,21 @@ class SI3Network(nn.Module):
         n_neighbors: int = 10,
     ) -> None:
         super().__init__()
+        self.options = {  # all that it takes to build the network again
+            "widths": list(widths),
+            "n_clusters": n_clusters,
+            "hidden_sizes": list(hidden_sizes),
+            "latent_size": latent_size,
+            "likelihoods": list(likelihoods),
+            "n_neighbors": n_neighbors,
+        }
         self.likelihoods = list(likelihoods)
         self.n_neighbors = n_neighbors
         self.encoders = ViewEncoders(mlp(d, *hidden_sizes, 2 * latent_size) for d in widths)
         self.decoders = nn.ModuleList(mlp(latent_size, *hidden_sizes[::-1], d) for d in widths)
         self.prior = MixturePrior(n_clusters, latent_size)
+        # Informativeness is scored on pretrained codes, for new samples too.
+        self.pretrained = copy.deepcopy(self.encoders).requires_grad_(False)
 
     def autoencode(self, v: int, x: Tensor) -> Tensor:
         """Reconstruct rows of view v from their means alone, as pretraining does (SI³ Eq. 6)."""
@@ -75,7 +86,9 @@ class SI3Network(nn.Module):
         fused = product_of_experts(mean, var, mask)
         sources = mask if sources is None else sources
         selected = selected & sources.any(dim=0)
-        if not selected.any():
+        if not (
+            selected.any() and torch.cat(fused).isfinite().all()
+        ):  # NaN is the caller's to report
             return fused
         std = fused[1].detach().sqrt()
         # Position (i, v) becomes node i·V + v, so that one pass imputes all views.

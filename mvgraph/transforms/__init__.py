@@ -1,7 +1,8 @@
 """PyG transforms for a `MultiViewGraph`. None changes the graph that it is given."""
 
 from mvgraph.transforms.drop_views import DropViews
-from mvgraph.transforms.scale_views import ScaleViews, ViewScaler
+from mvgraph.transforms.scale_views import ScaleViews
 from mvgraph.transforms.view_knn import ViewKNN
+from mvgraph.transforms.view_scaler import ViewScaler
 
 __all__ = ["DropViews", "ScaleViews", "ViewKNN", "ViewScaler"]

@@ -7,7 +7,6 @@ from torch_geometric.nn import GCNConv
 
 from mvgraph import nn
 from mvgraph.edges import view_edges
-from mvgraph.nn.lrgr import Propagation
 
 close = torch.testing.assert_close
 
@@ -22,7 +21,7 @@ def test_the_encoder_agrees_with_dense_matrices_and_gcnconv(random_graph):
     a = torch.eye(len(x))
     a[edge_index[1], edge_index[0]] = 1
     a_hat = a / a.sum(1, keepdim=True).sqrt() / a.sum(1).sqrt()
-    encoder, propagate = nn.GCNEncoder(x.shape[1], 8, 8, 3), Propagation(edge_index, len(x))
+    encoder, propagate = nn.GCNEncoder(x.shape[1], 8, 8, 3), nn.Propagation.gcn(edge_index, len(x))
     dense = stock = x
     for depth, layer in enumerate(encoder.layers):
         torch.nn.init.normal_(layer.bias)

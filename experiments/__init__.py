@@ -1,0 +1,1 @@
+"""Demos, accuracy runs and benchmarks, written on mvgraph's public names only."""

@@ -1,0 +1,74 @@
+"""The benchmark cases: a data set, shuffled and masked in the same way for every method."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+import mvgraph as mvg
+
+
+@dataclass(frozen=True)
+class Case:
+    """A data set under one protocol. Without a protocol, it keeps the gaps that it came with."""
+
+    dataset: str
+    protocol: str | None = None
+    rate: float = 0.0
+    unequal: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> "Case":
+        """Read ``name``, ``name:protocol:rate`` or ``name:protocol:rate:unequal``."""
+        match text.split(":"):
+            case [dataset]:
+                return cls(dataset)
+            case [dataset, protocol, rate, *rest] if rest in ([], ["unequal"]):
+                return cls(dataset, protocol, float(rate), bool(rest))
+        raise ValueError(f"A case is name[:protocol:rate[:unequal]], got {text!r}.")
+
+    def __str__(self) -> str:
+        masking = f":{self.protocol}:{self.rate:g}" if self.protocol else ""
+        return self.dataset + masking + (":unequal" if self.unequal else "")
+
+    def graph(self, seed: int) -> mvg.MultiViewGraph:
+        """The data for one mask. Rows are shuffled, since most files are sorted by class."""
+        graph, rng = _load(self.dataset), np.random.default_rng(seed)
+        rows = rng.permutation(graph.num_samples)
+        if self.unequal:
+            rows = _thin(rows, np.asarray(graph.y)[rows], rng)
+        graph = graph.select(rows)
+        if self.protocol is None:
+            return graph
+        return mvg.transforms.DropViews(self.rate, protocol=self.protocol, random_state=seed)(graph)
+
+
+def _thin(rows: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Keep all of one class down to a tenth of another, geometrically, in a random class order."""
+    classes = rng.permutation(np.unique(y))
+    shares = np.geomspace(1, 0.1, len(classes))
+    kept = [
+        rows[y == c][: round(share * (y == c).sum())]
+        for c, share in zip(classes, shares, strict=True)
+    ]
+    return rng.permutation(np.concatenate(kept))
+
+
+_load = cache(mvg.datasets.load)
+_HALF = ("scene15", "cub", "uci", "handwritten", "landuse21", "msrc", "leaves100", "bbcsport")
+
+GROUPS = {
+    "panel": [
+        Case("scene15", "entries", 0.5),
+        *(Case(name, "samples", 0.5) for name in _HALF),
+        Case("three_sources"),
+        Case("breast_tcga"),
+        Case("bmmc_cite", "samples", 0.5),
+    ],
+    "unequal": [
+        Case(name, "samples", 0.5, unequal=True)
+        for name in ("handwritten", "uci", "cub", "scene15", "bbcsport")
+    ],
+    "rates": [Case("scene15", "entries", rate) for rate in (0.1, 0.2, 0.3, 0.4, 0.5)],
+    "fashion": [Case("multi_fashion", protocol, 0.5) for protocol in ("entries", "samples")],
+}

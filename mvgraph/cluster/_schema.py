@@ -1,0 +1,75 @@
+"""The views and columns that a model was fitted on, and the matching of new samples to them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from mvgraph.graph import MultiViewGraph
+
+
+@dataclass
+class Schema:
+    """Each view's name, width and column names (None where it had none)."""
+
+    views: list[str]
+    widths: list[int]
+    columns: list[np.ndarray | None]
+
+    @classmethod
+    def of(cls, graph: MultiViewGraph) -> "Schema":
+        widths = [store.x.shape[1] for store in graph.node_stores]
+        return cls(graph.views, widths, [graph.column_names(view) for view in graph.views])
+
+    def match(self, data: Any) -> MultiViewGraph:
+        """Arrange new samples as the training data was: by name, or by position for a list."""
+        if isinstance(data, list | tuple):
+            if len(data) != len(self.views):
+                raise ValueError(
+                    f"The list holds {len(data)} views, but the model has {self.views}. "
+                    "Give a dict by view name to leave some out."
+                )
+            data = dict(zip(self.views, data, strict=True))
+        if not isinstance(data, MultiViewGraph):
+            data = MultiViewGraph.from_views(data, allow_empty_views=True)
+        if unknown := [view for view in data.views if view not in self.views]:
+            raise ValueError(f"The model has no view {unknown[0]!r}; its views are {self.views}.")
+
+        given, mask = (
+            data.to_views(),
+            torch.zeros(data.num_samples, len(self.views), dtype=torch.bool),
+        )
+        views = {}
+        for v, name in enumerate(self.views):
+            if name in given:
+                views[name] = self._order_columns(v, given[name], data.column_names(name))
+                mask[:, v] = data[name].observed.cpu()
+            else:
+                views[name] = np.broadcast_to(np.float32(0), (len(mask), self.widths[v]))
+        graph = MultiViewGraph.from_views(views, mask, allow_empty_views=True)
+        graph.ids = data.sample_ids
+        return graph
+
+    def _order_columns(self, v: int, x: Any, columns: np.ndarray | None) -> Any:
+        name, wanted = self.views[v], self.columns[v]
+        if wanted is None or columns is None or np.array_equal(wanted, columns):
+            if x.shape[1] != self.widths[v]:
+                raise ValueError(
+                    f"View {name!r} has {x.shape[1]:,} columns, but had {self.widths[v]:,} in fit."
+                )
+            return x
+        # As text, since a file turns the column 0 into "0".
+        have, want = (pd.Index(names).map(str) for names in (columns, wanted))
+        if have.equals(want):
+            return x
+        if have.has_duplicates or want.has_duplicates:
+            raise ValueError(f"View {name!r} repeats column names, so keep their order from fit.")
+        order = have.get_indexer(want)
+        if (order < 0).any():
+            raise ValueError(
+                f"View {name!r} lacks {(order < 0).sum():,} of the columns that it had in fit, "
+                f"such as {want[order < 0][0]!r}."
+            )
+        return x[:, order]

@@ -1,0 +1,97 @@
+"""GraphConsensus's search for a partition: propose, refine, score and vote."""
+
+from collections.abc import Sequence
+
+import torch
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor
+
+from mvgraph._inputs import to_numpy
+from mvgraph.cluster import _proposals
+from mvgraph.cluster._links import Links
+from mvgraph.nn.beliefs import cluster_links, modularity, refine_beliefs, sharpness
+
+PROPOSALS = ("merged", "spectral")
+_EMPTY_PENALTY = 0.5  # in units of 1 / K, which is what an average cluster can add to modularity
+
+
+class Search:
+    """The graphs of one data set, on which partitions of any K can be tried.
+
+    Parameters
+    ----------
+    graphs, mask
+        Each view's graph among its observed samples, and the ``[N, V]`` mask.
+    fused, joint
+        ``[N, d]`` features from all views, and the graph on them.
+    """
+
+    def __init__(
+        self,
+        graphs: list[Links],
+        mask: Tensor,
+        fused: Tensor,
+        joint: Links,
+        generator: torch.Generator,
+    ) -> None:
+        self.experts = [
+            (seen.nonzero().ravel(), graph.among(seen).averaging(int(seen.sum())))
+            for graph, seen in zip(graphs, mask.T, strict=True)
+        ]
+        self.union = Links.total(graphs)
+        self.pooled = self.union.scaled(mask.sum(dim=1).rsqrt())  # every sample weighs about alike
+        self.fused, self.joint, self.generator = fused, joint, generator
+        self._embeddings: list[Tensor] = []
+
+    def propose(self, n_clusters: int, kinds: Sequence[str], starts: int) -> Tensor:
+        """``[N, P, K]`` one-hot beliefs: two partitions of each kind for each start."""
+        labels = []
+        if "merged" in kinds:
+            graph = Links.total([self.joint, self.pooled])
+            labels.append(
+                _proposals.merged_partitions(self.fused, graph, n_clusters, starts, self.generator)
+            )
+        if "spectral" in kinds:
+            labels += [
+                _proposals.spectral_partitions(embedding, n_clusters, starts, self.generator)
+                for embedding in self._eigenvectors(n_clusters)
+            ]
+        return torch.eye(n_clusters, device=self.fused.device)[torch.cat(labels, dim=1)]
+
+    def _eigenvectors(self, width: int) -> list[Tensor]:
+        if not self._embeddings or self._embeddings[0].shape[1] < width:
+            width *= 2 if self._embeddings else 1  # K is rising, so compute ahead
+            self._embeddings = [
+                _proposals.spectral_embedding(graph, len(self.fused), width, self.generator)
+                for graph in (self.joint, self.pooled)
+            ]
+        return self._embeddings
+
+    def refine(self, beliefs: Tensor, rounds: int) -> Tensor:
+        return refine_beliefs(beliefs, self.experts, rounds)
+
+    def score(self, beliefs: Tensor) -> Tensor:
+        """``[P]`` modularity on the joint graph, less a penalty for each empty cluster."""
+        n_clusters = beliefs.shape[2]
+        links = cluster_links(beliefs.argmax(dim=2), *self.joint, n_clusters)
+        return modularity(links) - _EMPTY_PENALTY * (links.sum(dim=2) == 0).sum(dim=1) / n_clusters
+
+    def count_score(self, beliefs: Tensor) -> float:
+        """How well K suits the data: the best `sharpness` of a partition with no empty cluster."""
+        links = cluster_links(beliefs.argmax(dim=2), *self.union, beliefs.shape[2])
+        return float((sharpness(links) * (links.sum(dim=2) > 0).all(dim=1)).max())
+
+    def vote(self, beliefs: Tensor) -> tuple[Tensor, float]:
+        """Average the best third of the partitions, with their clusters numbered like the best's.
+
+        Returns ``[N, 1, K]`` beliefs, and the mean share of samples on which another partition
+        agrees with the best.
+        """
+        best, *others = beliefs[:, self.score(beliefs).argsort(descending=True)].unbind(1)
+        others = [
+            q[:, linear_sum_assignment(to_numpy(best.T @ q), maximize=True)[1]] for q in others
+        ]
+        agreement = (torch.stack(others).argmax(dim=2) == best.argmax(dim=1)).float().mean()
+        return torch.stack([best, *others[: len(others) // 3]]).mean(dim=0)[:, None], float(
+            agreement
+        )

@@ -1,0 +1,32 @@
+"""Sparse message passing along fixed, weighted edges."""
+
+import warnings
+
+from torch import Tensor
+from torch_geometric import EdgeIndex
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
+
+
+class Propagation:
+    """Sum ``weight · x[source]`` into each target, as a sparse product that is prepared once.
+
+    Messages run from row 0 of `edge_index` to row 1, and repeated edges add up.
+    """
+
+    def __init__(self, edge_index: Tensor, weight: Tensor, num_nodes: int) -> None:
+        order = edge_index[1].argsort(stable=True)
+        rows = edge_index.flip(0)[:, order]
+        self.adjacency = EdgeIndex(rows, sparse_size=(num_nodes, num_nodes), sort_order="row")
+        self.weight = weight[order]
+        with warnings.catch_warnings():  # torch's remarks on CSR come once, and are not for users
+            warnings.filterwarnings("ignore", "Sparse (CSR|invariant)")
+            self.adjacency.to_sparse_csr(self.weight)
+
+    @classmethod
+    def gcn(cls, edge_index: Tensor, num_nodes: int) -> "Propagation":
+        """``Â = D^-½ (A + I) D^-½`` as in `GCNConv`, where D counts incoming edges."""
+        edge_index, weight = gcn_norm(edge_index, num_nodes=num_nodes)
+        return cls(edge_index, weight, num_nodes)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return self.adjacency.matmul(x, input_value=self.weight)
