@@ -23,17 +23,21 @@ class Schema:
         widths = [store.x.shape[1] for store in graph.node_stores]
         return cls(graph.views, widths, [graph.column_names(view) for view in graph.views])
 
+    def name_views(self, data: Any) -> Any:
+        """Give the views in a list the model's names, by position."""
+        if not isinstance(data, list | tuple):
+            return data
+        if len(data) != len(self.views):
+            raise ValueError(
+                f"The list holds {len(data)} views, but the model has {self.views}. "
+                "Give a dict by view name to leave some out."
+            )
+        return dict(zip(self.views, data, strict=True))
+
     def match(self, data: Any) -> MultiViewGraph:
         """Arrange new samples as the training data was: by name, or by position for a list."""
-        if isinstance(data, list | tuple):
-            if len(data) != len(self.views):
-                raise ValueError(
-                    f"The list holds {len(data)} views, but the model has {self.views}. "
-                    "Give a dict by view name to leave some out."
-                )
-            data = dict(zip(self.views, data, strict=True))
         if not isinstance(data, MultiViewGraph):
-            data = MultiViewGraph.from_views(data, allow_empty_views=True)
+            data = MultiViewGraph.from_views(self.name_views(data), allow_empty_views=True)
         if unknown := [view for view in data.views if view not in self.views]:
             raise ValueError(f"The model has no view {unknown[0]!r}; its views are {self.views}.")
 
@@ -44,7 +48,7 @@ class Schema:
         views = {}
         for v, name in enumerate(self.views):
             if name in given:
-                views[name] = self._order_columns(v, given[name], data.column_names(name))
+                views[name] = self.order_columns(v, given[name], data.column_names(name))
                 mask[:, v] = data[name].observed.cpu()
             else:
                 views[name] = np.broadcast_to(np.float32(0), (len(mask), self.widths[v]))
@@ -52,7 +56,8 @@ class Schema:
         graph.ids = data.sample_ids
         return graph
 
-    def _order_columns(self, v: int, x: Any, columns: np.ndarray | None) -> Any:
+    def order_columns(self, v: int, x: Any, columns: np.ndarray | None) -> Any:
+        """Put the `columns` of `x` in the order that view v had in fit."""
         name, wanted = self.views[v], self.columns[v]
         if wanted is None or columns is None or np.array_equal(wanted, columns):
             if x.shape[1] != self.widths[v]:
