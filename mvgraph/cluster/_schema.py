@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 import torch
 
 from mvgraph.graph import MultiViewGraph
@@ -51,7 +52,7 @@ class Schema:
                 views[name] = self.order_columns(v, given[name], data.column_names(name))
                 mask[:, v] = data[name].observed.cpu()
             else:
-                views[name] = np.broadcast_to(np.float32(0), (len(mask), self.widths[v]))
+                views[name] = sp.csr_array((len(mask), self.widths[v]), dtype=np.float32)
         graph = MultiViewGraph.from_views(views, mask, allow_empty_views=True)
         graph.ids = data.sample_ids
         return graph
