@@ -7,23 +7,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mvgraph import datasets, edges, io, metrics, nn, transforms
-    from mvgraph.cluster import LRGR, SI3, GraphConsensus
+    from mvgraph import datasets, edges, io, metrics, nn, plot, report, transforms
+    from mvgraph.cluster import LRGR, SI3, GraphConsensus, Imputation, load_model
     from mvgraph.graph import MultiViewGraph
-    from mvgraph.io import read
+    from mvgraph.io import load_graph, read, save_graph
 
 __version__ = "0.1.0.dev0"
 __all__ = [
     "LRGR",
     "SI3",
     "GraphConsensus",
+    "Imputation",
     "MultiViewGraph",
     "datasets",
     "edges",
     "io",
+    "load_graph",
+    "load_model",
     "metrics",
     "nn",
+    "plot",
     "read",
+    "report",
+    "save_graph",
     "transforms",
 ]
 
@@ -31,7 +37,11 @@ _HOMES = {
     "LRGR": "cluster",
     "SI3": "cluster",
     "GraphConsensus": "cluster",
+    "Imputation": "cluster",
+    "load_model": "cluster",
     "MultiViewGraph": "graph",
+    "load_graph": "io",
+    "save_graph": "io",
     "read": "io",
 }
 

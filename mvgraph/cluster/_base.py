@@ -1,11 +1,14 @@
 """The contract that all estimators share."""
 
+import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -14,6 +17,7 @@ from torch import Tensor
 
 from mvgraph._checks import check_choice, check_count
 from mvgraph._inputs import to_numpy
+from mvgraph.cluster._impute import Imputation, Imputer, sample_index
 from mvgraph.cluster._schema import Schema
 from mvgraph.edges.features import warn_of_nan_cells
 from mvgraph.graph import MultiViewGraph
@@ -40,6 +44,8 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
         The score of each candidate K, if K was chosen.
     sample_ids_ : ndarray
         ``[N]`` ID of each sample, in the order of the other attributes.
+    observed_ : ndarray
+        ``[N, V]`` bool, true where a sample had a view.
     """
 
     n_clusters: int | str | Sequence[int]
@@ -63,7 +69,7 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
 
         `y` is there for scikit-learn's pipelines, and is never read. Nor are the graph's labels.
         """
-        for name in [name for name in vars(self) if name.endswith("_")]:
+        for name in self._fitted():
             delattr(self, name)  # a fit that fails must not leave an earlier one's results
         graph = X if isinstance(X, MultiViewGraph) else MultiViewGraph.from_views(X)
         graph = graph.without_labels().cpu()
@@ -78,7 +84,9 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
             generator.manual_seed(int(self.random_state))
 
         warn_of_nan_cells(graph)
-        self._fit_checked(graph, generator)
+        scaled = self._scale(graph, generator)
+        self.imputer_ = Imputer.fit(graph, scaled)
+        self._fit_scaled(scaled, generator)
         if (found := len(np.unique(self.labels_))) < self.n_clusters_:
             warnings.warn(
                 f"Only {found} of the {self.n_clusters_} clusters have samples; the rest emptied. "
@@ -88,13 +96,23 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
             )
         return self
 
+    def _fitted(self) -> dict[str, Any]:
+        """The attributes that `fit` set."""
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
     def _fit_checked(self, graph: MultiViewGraph, generator: torch.Generator) -> Self:
+        """Fit as a part of another estimator, which checks the graph and does the imputing."""
+        return self._fit_scaled(self._scale(graph, generator), generator)
+
+    def _scale(self, graph: MultiViewGraph, generator: torch.Generator) -> MultiViewGraph:
         self.schema_ = Schema.of(graph)
         self.scaler_ = self._prepare(graph, generator).fit(graph)
+        return self.scaler_.apply(graph)
+
+    def _fit_scaled(self, graph: MultiViewGraph, generator: torch.Generator) -> Self:
+        self.sample_ids_, self.observed_ = graph.sample_ids, to_numpy(graph.mask)
         with torch.enable_grad():
-            results = self._fit(self.scaler_.apply(graph), generator)
-        self.probabilities_, self.embedding_ = _finite(*results)
-        self.sample_ids_ = graph.sample_ids
+            self.probabilities_, self.embedding_ = _finite(*self._fit(graph, generator))
         self.labels_ = self.probabilities_.argmax(axis=1)
         return self
 
@@ -126,16 +144,77 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """``[M, K]`` probability of each cluster for new samples."""
-        return self._apply(X)[0]
+        return self._apply(self._match(X))[0]
 
     def transform(self, X: Any) -> np.ndarray:
         """``[M, d]`` place of new samples in the space of `embedding_`."""
-        return self._apply(X)[1]
+        return self._apply(self._match(X))[1]
 
-    def _apply(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def to_frame(self, X: Any = None) -> pd.DataFrame:
+        """The result by sample ID, for the training samples or else for the new samples `X`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``cluster``; ``confidence``, that cluster's probability; and ``views``, the names of
+            the sample's observed views, joined by ``+``.
+        """
+        if X is None:
+            check_is_fitted(self, "labels_")
+            ids, mask, probabilities = self.sample_ids_, self.observed_, self.probabilities_
+        else:
+            graph = self._match(X)
+            ids, mask, probabilities = graph.sample_ids, to_numpy(graph.mask), self._apply(graph)[0]
+        columns = {
+            "cluster": probabilities.argmax(axis=1),
+            "confidence": probabilities.max(axis=1),
+            "views": ["+".join(compress(self.schema_.views, seen)) for seen in mask.tolist()],
+        }
+        return pd.DataFrame(columns, sample_index(ids))
+
+    def impute(self, X: Any, *, views: str | Sequence[str] | None = None) -> Imputation:
+        """Fill the missing views and NaN cells of training samples or new ones, without refitting.
+
+        A sample's result does not depend on the others in the call. See ``docs/fitted-models.md``
+        for the method and its measured error.
+
+        Parameters
+        ----------
+        X
+            Samples with any subset of the views, as for `predict`.
+        views
+            The views to return; by default all. The others still inform them.
+
+        Returns
+        -------
+        Imputation
+            ``values`` and ``uncertainty``, each a dict of dense DataFrames by view name, with the
+            units and columns from `fit`. Observed values are as `X` holds them. The uncertainty is
+            a standard deviation, and 0 for an observed cell.
+        """
         check_is_fitted(self, "labels_")
+        if not hasattr(self, "imputer_"):
+            raise ValueError("A warm start cannot impute. Call impute on the model that holds it.")
+        return self.imputer_(X, views, self.schema_, self.scaler_)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, for `mvgraph.load_model`.
+
+        An earlier file at `path` is replaced only once the new one is whole. The file holds the
+        training samples' IDs and their reduced data, so guard it as you do that data.
+        """
+        from mvgraph.cluster._storage import save_model  # it imports this class's subclasses
+
+        check_is_fitted(self, "labels_")
+        save_model(self, path)
+
+    def _match(self, X: Any) -> MultiViewGraph:
+        check_is_fitted(self, "labels_")
+        return self.schema_.match(X)
+
+    def _apply(self, graph: MultiViewGraph) -> tuple[np.ndarray, np.ndarray]:
         with torch.no_grad():
-            return _finite(*self._infer(self.scaler_(self.schema_.match(X))))
+            return _finite(*self._infer(self.scaler_(graph)))
 
 
 def _finite(probabilities: Tensor, embedding: Tensor) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,98 @@
+"""The way back from a view's codes to its columns, in the user's units."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from mvgraph.edges.features import column_means, fill_cells
+
+_RANK_TOLERANCE = 1e-8  # of a correlation matrix's eigenvalues; below it lies float32's rounding
+
+
+@dataclass
+class ReadOut:
+    """The regression of a view's columns on its codes: ``x ≈ mean + z @ loadings``.
+
+    The factors z are the whitened codes, so this is also a factor model of the view.
+    """
+
+    centre: np.ndarray  #: ``[w]`` mean code
+    whitening: np.ndarray  #: ``[w, r]``, from centred codes to factors
+    loadings: np.ndarray  #: ``[r, d]``
+    mean: np.ndarray  #: ``[d]``; NaN for a column with no known cell
+    variance: np.ndarray
+    residual: np.ndarray  #: the part of `variance` that the factors leave
+    low: np.ndarray
+    high: np.ndarray
+    count: int  #: the rows that it was learned from
+
+    @classmethod
+    def fit(cls, x: Any, codes: np.ndarray) -> "ReadOut":
+        """Learn from a view's observed rows, as NumPy or SciPy CSR, and from their codes."""
+        count, centre = len(codes), codes.mean(axis=0, dtype=np.float64)
+        codes = codes - centre
+        whitening = _whitening(codes.T @ codes / count)
+        factors = (codes @ whitening / count).astype(np.float32)
+
+        mean, known = column_means(x), count - (x != x).sum(axis=0)
+        x = fill_cells(x, mean)
+        low, high = x.min(axis=0), x.max(axis=0)
+        if sp.issparse(x):  # the factors are centred, so x need not be
+            low, high = low.toarray(), high.toarray()
+            squares = x.astype(np.float64).power(2).sum(axis=0) - count * mean.astype(float) ** 2
+        else:
+            x = x - mean
+            squares = np.einsum("ij,ij->j", x, x, dtype=np.float64)
+        loadings = factors.T @ x
+        variance = np.where(high > low, squares.clip(0) / np.maximum(known, 1), 0)
+        residual = (variance - np.square(loadings, dtype=np.float64).sum(axis=0)).clip(0)
+        mean[known == 0] = np.nan
+        return cls(centre, whitening, loadings, mean, variance, residual, low, high, count)
+
+    def rows(self, codes: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The ``[M, d]`` values for predicted `codes`, and each column's standard deviation.
+
+        `errors` is ``[m, w]``: how far off such predictions were on held-out rows. One more row
+        counts as wholly unexplained, so that few rows, or none, give no false certainty.
+        """
+        errors = errors @ self.whitening
+        spread = (errors.T @ errors + np.eye(errors.shape[1])) / (len(errors) + 1)
+        variance = ((spread @ self.loadings) * self.loadings).sum(axis=0) + self.residual
+        factors = ((codes - self.centre) @ self.whitening).astype(np.float32)
+        return self._finish(factors @ self.loadings, variance, slice(None))
+
+    def fill(self, values: np.ndarray, deviations: np.ndarray, rows: np.ndarray) -> None:
+        """Fill the NaN cells in `rows`, in place, by the posterior given each row's other cells."""
+        rank = len(self.loadings)
+        # As above, one more row is wholly unexplained. It also keeps the noise above zero.
+        noise = (self.count * self.residual + self.variance) / max(self.count - rank, 1)
+        weighted = self.loadings / np.where(noise > 0, noise, np.inf)
+        complete = np.eye(rank) + weighted @ self.loadings.T
+        for row in rows:
+            gaps = np.isnan(values[row])
+            loadings = self.loadings[:, gaps]
+            gain = np.linalg.solve(complete - weighted[:, gaps] @ loadings.T, loadings)
+            evidence = weighted @ np.nan_to_num(values[row].astype(np.float64) - self.mean)
+            variance = (gain * loadings).sum(axis=0) + noise[gaps]
+            values[row, gaps], deviations[row, gaps] = self._finish(evidence @ gain, variance, gaps)
+
+    def _finish(
+        self, offsets: np.ndarray, variance: np.ndarray, columns: np.ndarray | slice
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Uncentre and clip; widen the variance for the error of the mean that it is about."""
+        mean = self.mean[columns]
+        deviation = np.sqrt(variance * (self.count + 1) / max(self.count - 1, 1))
+        offsets += mean
+        values = offsets.clip(self.low[columns], self.high[columns], out=offsets)
+        return values, np.where(np.isnan(mean), np.nan, deviation)
+
+
+def _whitening(covariance: np.ndarray) -> np.ndarray:
+    """A map to uncorrelated factors of variance 1, one for each direction that varies."""
+    variance = covariance.diagonal()
+    scale = np.where(variance > 0, variance, np.inf) ** -0.5
+    values, axes = np.linalg.eigh(covariance * scale * scale[:, None])
+    kept = values > _RANK_TOLERANCE
+    return scale[:, None] * axes[:, kept] / np.sqrt(values[kept])

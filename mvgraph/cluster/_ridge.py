@@ -1,0 +1,36 @@
+"""Ridge regression that chooses its own penalty, and knows its leave-one-out predictions."""
+
+import numpy as np
+
+_PENALTIES = np.logspace(-4, 3, 15)  # times the mean eigenvalue of XᵀX
+
+
+class Ridge:
+    """Regress `y` on `x`, under the penalty that generalised cross-validation prefers.
+
+    Examples
+    --------
+    >>> x = np.arange(5.0)[:, None]
+    >>> Ridge(x, 2 * x + 1)(np.array([[10.0]])).round().tolist()
+    [[21.0]]
+    """
+
+    def __init__(self, x: np.ndarray, y: np.ndarray) -> None:
+        self.count = len(x)
+        self.centre, self.mean = x.mean(axis=0, dtype=float), y.mean(axis=0, dtype=float)
+        x, y = x - self.centre, y - self.mean
+        values, axes = np.linalg.eigh(x.T @ x)
+        values, cross = values.clip(0), axes.T @ (x.T @ y)
+        inverse = 1 / (values + _PENALTIES[:, None] * (values.mean() or 1.0))
+        error = np.square(y).sum() - (inverse * (2 - values * inverse)) @ np.square(cross).sum(1)
+        freedom = self.count - 1 - inverse @ values
+        root = np.sqrt(inverse[(error / freedom**2).argmin()])
+        self.basis, self.weights = axes * root, root[:, None] * cross
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return (x - self.centre) @ self.basis @ self.weights + self.mean
+
+    def left_out(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """For some of the training rows, what a fit without that row would predict."""
+        leverage = np.square((x - self.centre) @ self.basis).sum(axis=1) + 1 / self.count
+        return y - (y - self(x)) / (1 - leverage[:, None])
