@@ -29,6 +29,7 @@ def read(
     *,
     views: Sequence[str] | None = None,
     labels: Any = None,
+    unlabelled: str | int | None = None,
     mask: Any = None,
     fold: int | None = None,
     transpose: bool | Collection[str] | None = None,
@@ -55,6 +56,8 @@ def read(
     labels
         Known classes, for scoring only: the name of a variable, table column or `obs` column; a
         file for :func:`read_labels`; a Series or array; or False for none.
+    unlabelled
+        The class for samples whose ID the labels lack. By default such a sample is an error.
     mask
         Which samples each view has (1 = observed): the name of a variable; a .mat, .npz or .npy
         file; an ``[N, V]`` array; or False to ignore the one in the file.
@@ -114,7 +117,7 @@ def read(
     return MultiViewGraph.from_views(
         {part.name: part.values for part in parts},
         _mask(mask, found, parts, fold),
-        _align_labels(labels, parts, label_origin),
+        _align_labels(labels, parts, label_origin, unlabelled),
         sample_ids={part.name: part.ids for part in parts},
         columns={part.name: part.columns for part in parts},
         zero_rows=zero_rows,
@@ -226,14 +229,18 @@ def _merge_labels(found: list[Contents], options: Options) -> pd.Series | None:
     return pooled.infer_objects()
 
 
-def _align_labels(labels: Any, parts: list[Part], origin: str) -> Any:
+def _align_labels(labels: Any, parts: list[Part], origin: str, unlabelled: Any) -> Any:
     if labels is None:
         return None
     remedy = "Label all, or leave labels= out: clustering needs none."
     indexes = [part.ids for part in parts if part.ids is not None]
     if indexes and _has_ids(labels):
+        # Whole numbers in the index may be positions, which must not pass for some of the IDs.
+        fill = unlabelled is not None and labels.index.inferred_type == "string"
         ids, labels = indexes[0].append(indexes[1:]), labels.set_axis(labels.index.astype(str))
         if len(absent := ids[~ids.isin(labels.index)].unique()):
+            if fill and len(absent) < ids.nunique():
+                return pd.concat([labels, pd.Series(unlabelled, index=absent)])
             raise ValueError(
                 f"{origin} has no label for {len(absent):,} of the samples, such as "
                 f"{absent[0]!r}. {remedy}"

@@ -54,6 +54,15 @@ def test_read_aligns_labels_by_id(write):
         mvg.read(table, labels=write("y.csv", "id,y\n1,b\n"))
 
 
+def test_unlabelled_names_the_class_of_the_rest(write):
+    table = write("t.csv", "id,x\n0,0.5\n1,1.5\n2,2.5\n")
+    graph = mvg.read(table, labels=write("y.csv", "id,y\n2,7\n0,8\n"), unlabelled="?")
+    assert graph.class_names[graph.y].tolist() == [8, "?", 7]
+    for text in "id,y\nP1,a\n", "class\n7\nNA\n7\n":  # other IDs, and positions
+        with pytest.raises(ValueError, match="has no label for"):
+            mvg.read(table, labels=write("y.csv", text), unlabelled="?")
+
+
 def test_labels_by_position_need_one_order(write):
     tables = [write("a.csv", "id,x\nP1,1\nP2,2\n"), write("b.csv", "id,y\nP2,3\nP1,4\n")]
     with pytest.raises(ValueError, match=r"y\.csv has no sample IDs"):
