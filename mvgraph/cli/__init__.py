@@ -1,0 +1,33 @@
+"""The ``mvgraph`` command. Until a command runs it imports only click, so help comes at once."""
+
+import os
+import warnings
+from collections.abc import Sequence
+
+import click
+
+from mvgraph.cli.commands import program
+from mvgraph.cli.messages import explain, show_warning
+
+__all__ = ["main"]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit code: 1 for a failure, 2 for a wrong call."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # other packages' notes to programmers
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = show_warning
+            return program.main(arguments, prog_name="mvgraph", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 0
+    except click.Abort:
+        click.echo("Interrupted.", err=True)
+        return 130
+    except Exception as error:
+        if os.environ.get("MVGRAPH_TRACEBACK"):
+            raise
+        click.echo(f"Error: {explain(error)}", err=True)
+        return getattr(error, "exit_code", 1)

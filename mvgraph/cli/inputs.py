@@ -1,0 +1,114 @@
+"""From the FILES of a command to a graph: naming views, ordering samples, and matching a model."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from mvgraph._inputs import to_numpy
+from mvgraph.cluster._schema import Schema
+from mvgraph.graph import MultiViewGraph
+from mvgraph.io import read, read_labels
+from mvgraph.io.text import plain_name
+from mvgraph.report.findings import known_classes
+
+_UNLABELLED = ""  # no table can hold this class, since an empty cell means none
+
+
+def _sources(files: Sequence[str]) -> dict[str, str]:
+    """The paths by view name. ``NAME=FILE`` gives a name, unless a file is called just that."""
+    sources: dict[str, str] = {}
+    for text in files:
+        name, _, path = text.partition("=")
+        if not (name and path) or Path(text).exists():
+            name, path = plain_name(Path(text)).stem, text
+        if name in sources:
+            raise ValueError(
+                f"{sources[name]} and {path} both give a view {name!r}. Name them as NAME=FILE."
+            )
+        sources[name] = path
+    return sources
+
+
+def read_labelled(
+    files: Sequence[str], keywords: dict[str, Any]
+) -> tuple[MultiViewGraph, pd.Series | None]:
+    """Read the samples, and apart from them the known classes of those that have one."""
+    keywords = dict(keywords)
+    if column := keywords.pop("label_column", None):
+        keywords["labels"] = read_labels(keywords["labels"], column)
+    graph = read(_sources(files), unlabelled=_UNLABELLED, **keywords)
+    classes = known_classes(graph)
+    return graph.without_labels(), None if classes is None else classes[classes != _UNLABELLED]
+
+
+def read_new(files: Sequence[str], keywords: dict[str, Any], schema: Schema) -> MultiViewGraph:
+    """Read samples for a fitted model, and give their views the names that the model knows."""
+    graph = read(_sources(files), allow_empty_views=True, **keywords)
+    given: dict[str, str] = {}
+    for view in graph.views:
+        known = view if view in schema.views else _recognise(view, graph.column_names(view), schema)
+        if known in given:
+            raise ValueError(
+                f"{given[known]!r} and {view!r} are both the model's view {known!r}. Give one, or "
+                "name them as NAME=FILE."
+            )
+        if known != view:
+            click.echo(f"Taking {view!r} as the model's view {known!r}.")
+        given[known] = view
+    return graph if list(given) == graph.views else _with_views(graph, given)
+
+
+def _recognise(view: str, columns: np.ndarray | None, schema: Schema) -> str:
+    """The model's view whose columns these are. A width alone is too weak a sign."""
+    have = set(map(str, () if columns is None else columns))
+    wanted = {
+        name: set(map(str, names))
+        for name, names in zip(schema.views, schema.columns, strict=True)
+        if names is not None
+    }
+    fitting = [name for name in wanted if wanted[name] == have]
+    fitting = fitting or [name for name in wanted if wanted[name] <= have]
+    if len(fitting) != 1:
+        raise ValueError(
+            f"Neither its name nor its columns tell which of the model's views "
+            f"({', '.join(schema.views)}) {view!r} is. Say so as in {schema.views[0]}=FILE."
+        )
+    return fitting[0]
+
+
+def _with_views(graph: MultiViewGraph, names: Mapping[str, str]) -> MultiViewGraph:
+    """The views that are the values of `names`, in that order and under its keys."""
+    values = graph.to_views()
+    return MultiViewGraph.from_views(
+        {new: values[old] for new, old in names.items()},
+        graph.mask[:, [graph.view_index(old) for old in names.values()]],
+        sample_ids=graph.sample_ids,
+        columns={new: graph.column_names(old) for new, old in names.items()},
+        allow_empty_views=True,
+    )
+
+
+def canonical(graph: MultiViewGraph, *, sort_views: bool) -> MultiViewGraph:
+    """Put the data in an order that does not depend on that of the rows and the files.
+
+    A seed makes a fit repeat only on the same order. Samples go by a hash of their values, which
+    serves files without IDs too.
+    """
+    if sort_views:
+        graph = _with_views(graph, {view: view for view in sorted(graph.views)})
+    hashes = [hashlib.sha256() for _ in range(graph.num_samples)]
+    for x, observed in zip(graph.to_views().values(), to_numpy(graph.mask).T, strict=True):
+        for row in np.flatnonzero(observed):
+            if sp.issparse(x):
+                cells = slice(x.indptr[row], x.indptr[row + 1])
+                hashes[row].update(x.indices[cells].tobytes() + x.data[cells].tobytes())
+            else:
+                hashes[row].update(x[row].tobytes())
+    keys = [(h.digest(), str(name)) for h, name in zip(hashes, graph.sample_ids, strict=True)]
+    return graph.select(sorted(range(len(keys)), key=keys.__getitem__))

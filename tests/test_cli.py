@@ -1,0 +1,287 @@
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+
+import mvgraph as mvg
+from mvgraph.cli import main
+from mvgraph.cli.commands import program
+from mvgraph.cli.messages import _OPTIONS, _PHRASES
+from mvgraph.cli.outputs import write_csv
+
+TABLES = "rna.csv mirna.csv protein.csv"
+QUICK = "-k 3 --no-report"
+
+
+def names_in(folder="."):
+    return sorted(path.name for path in Path(folder).iterdir())
+
+
+def read_csv(path):
+    return pd.read_csv(path, dtype={"sample": str}, keep_default_na=False).set_index("sample")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """A function that runs a command line in an empty folder, and checks its exit code."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MVGRAPH_TRACEBACK", raising=False)
+
+    def call(line, code=0):
+        returned = main(shlex.split(line))
+        out, err = capsys.readouterr()
+        assert returned == code, err
+        if code:
+            assert err.startswith("Error: ") and len(err.splitlines()) <= 2
+        return SimpleNamespace(out=out, err=err)
+
+    return call
+
+
+@pytest.fixture
+def tables(run, planted):
+    """Three tables of partly the same samples, and their classes, as files and as frames."""
+    views, y = planted(n=60)
+    ids = pd.Index(["007", "=1+1", "NA", *(f"P{i}" for i in range(57))], name="sample")
+    frames = {"labels": pd.DataFrame({"kind": np.array(["x", "y", "z"])[y]}, ids)}
+    rows = {"rna": slice(50), "mirna": slice(10, 60), "protein": slice(0, 60, 2)}
+    for (name, kept), x in zip(rows.items(), views.values(), strict=True):
+        frames[name] = pd.DataFrame(x, ids).add_prefix(f"@{name}").iloc[kept]
+    for name, frame in frames.items():
+        frame.to_csv(f"{name}.csv")
+    return frames
+
+
+@pytest.fixture
+def clustered(run, tables):
+    run(f"cluster {TABLES} {QUICK} -o out")
+    return read_csv("out/clusters.csv")
+
+
+def test_help_imports_nothing_heavy():
+    calls = [[], ["--version"], *([command, "--help"] for command in program.commands)]
+    code = (
+        f"import sys; from mvgraph.cli import main; assert not any(map(main, {calls}))\n"
+        "assert not {'torch', 'numpy', 'pandas', 'matplotlib'} & set(sys.modules)"
+    )
+    root = Path(mvg.__file__).parents[1]
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=root)
+    assert done.returncode == 0, done.stderr
+    assert "--skip-column" in done.stdout
+
+
+def test_tables_become_clusters_a_model_and_a_report(run, tables):
+    tables["labels"].iloc[:40].to_csv("some.csv")
+    result = run(f"cluster {TABLES} --labels some.csv -o deep/out")
+    assert "3 clusters (chosen from the data)" in result.out
+    assert "3 classes, for 40 samples" in result.out
+    assert "GraphConsensus 100.0" in result.out
+    assert not result.err
+    assert names_in("deep/out") == ["clusters.csv", "model.mvg", "report.html"]
+    assert "For the 40 samples" in Path("deep/out/report.html").read_text(encoding="utf-8")
+
+    clusters = read_csv("deep/out/clusters.csv")
+    assert clusters.index.tolist() == ["007", "'=1+1", *tables["labels"].index[2:]]
+    assert clusters["views"].iloc[:2].tolist() == ["protein+rna", "rna"]
+    assert mvg.metrics.evaluate(tables["labels"], clusters["cluster"])["acc"] == 1
+
+
+def test_the_order_of_rows_and_files_does_not_matter(run, tables):
+    rng = np.random.default_rng(0)
+    results = []
+    for files in TABLES, "protein.csv rna.csv mirna.csv":
+        for name in "rna", "mirna", "protein":
+            tables[name].sample(frac=1, random_state=rng).to_csv(f"{name}.csv")
+        run(f"cluster {files} -k 7 --no-report -o out --force")  # too many to have one best answer
+        results.append(read_csv("out/clusters.csv"))
+    assert not results[0].index.equals(results[1].index)
+    pd.testing.assert_frame_equal(results[0].sort_index(), results[1].sort_index())
+
+
+def test_a_mat_file_brings_its_labels_and_keeps_its_order(run, planted):
+    views, y = planted(n=60)
+    scipy.io.savemat("set.mat", {"X1": views["a"], "X2": views["b"], "gt": y})
+    assert "GraphConsensus 100.0" in run("cluster set.mat -k 2-4 --no-report -o out").out
+    assert mvg.metrics.evaluate(y, read_csv("out/clusters.csv")["cluster"])["acc"] == 1
+    assert "labels" not in run("inspect set.mat --no-labels").out
+
+
+def test_a_network_is_scored_beside_its_start(run, tables):
+    result = run(f"cluster {TABLES} {QUICK} --method lrgr --labels labels.csv --seed 5 -o out")
+    assert "its start (GraphConsensus) 100.0" in result.out
+    model = mvg.load_model("out/model.mvg")
+    assert (type(model), model.random_state) == (mvg.LRGR, 5)
+
+
+def test_warnings_take_one_line_each(run, tables):
+    kinds = tables["labels"]["kind"]
+    tables["rna"][kinds[tables["rna"].index] != "x"].to_csv("rna.csv")
+    tables["mirna"].iloc[0, 0] = np.nan
+    tables["mirna"].iloc[:40].to_csv("mirna.csv")
+    first, second = run(f"cluster rna.csv mirna.csv {QUICK} -o out").err.splitlines()
+    assert first.startswith("Warning: Filled 1 NaN")
+    assert second.startswith("Warning: The clusters mostly follow the missing pattern")
+
+
+def test_results_are_replaced_only_when_asked(run, clustered):
+    Path("out/report.html").write_text("of an earlier fit")
+    # The refusal comes before the files are even opened.
+    assert "--force" in run("cluster absent.csv -o out", 1).err
+    assert "--force" in run("predict out absent.csv -o rna.csv", 1).err
+    assert "is no file" in run("predict out rna.csv -o out --force", 1).err
+    assert "Cannot write in rna.csv" in run("cluster absent.csv -o rna.csv/out", 1).err
+    assert read_csv("out/clusters.csv").equals(clustered)
+
+    run(f"cluster {TABLES} -k 2 --no-report -o out --force")
+    assert read_csv("out/clusters.csv")["cluster"].nunique() == 2
+    assert names_in("out") == ["clusters.csv", "model.mvg"]
+
+
+def test_a_late_failure_writes_nothing(run, clustered, monkeypatch):
+    def fail(*arguments, **options):
+        raise RuntimeError("out of ink\nand more")
+
+    monkeypatch.setattr(mvg.report, "write", fail)
+    before = sorted(Path().rglob("*"))
+    for folder in "out", "new/out":
+        error = run(f"cluster {TABLES} -k 2 -o {folder} --force", 1).err
+        assert error.startswith("Error: RuntimeError: out of ink\n")
+    assert sorted(Path().rglob("*")) == before
+    assert read_csv("out/clusters.csv").equals(clustered)
+
+
+def test_predict_matches_files_by_name_or_columns(run, tables, clustered):
+    tables["rna"].iloc[:, ::-1].assign(extra=1.5).to_csv("batch2.csv")
+    result = run("predict out batch2.csv -o new.csv")
+    assert "Taking 'batch2' as the model's view 'rna'" in result.out
+    new = read_csv("new.csv")
+    assert new["cluster"].equals(clustered["cluster"].iloc[:50])
+    assert set(new["views"]) == {"rna"}
+    assert "are both the model's view 'rna'" in run("predict out rna.csv batch2.csv -o x", 1).err
+
+    tables["rna"].to_csv("bare.csv", header=False)
+    assert "mirna=FILE" in run("predict out/model.mvg bare.csv -o bare_out.csv", 1).err
+    run("predict out/model.mvg rna=bare.csv -o bare_out.csv")
+    assert read_csv("bare_out.csv").equals(new)
+
+
+def test_impute_fills_every_view_and_keeps_what_was_observed(run, tables, clustered):
+    run("impute out rna.csv mirna.csv -o filled")
+    assert len(names_in("filled")) == 6
+    rna, doubt = (read_csv(f"filled/rna.{kind}.csv") for kind in ("imputed", "uncertainty"))
+    assert rna.columns[0] == "'@rna0"
+    np.testing.assert_array_equal(rna.iloc[:50].to_numpy(np.float32), tables["rna"])
+    assert (doubt > 0).all(axis=1).tolist() == [False] * 50 + [True] * 10
+    hidden = tables["protein"].to_numpy()
+    error = read_csv("filled/protein.imputed.csv").to_numpy()[::2] - hidden
+    assert error.std() < 0.5 * hidden.std(axis=0).mean()
+
+
+def test_inspect_describes_data_and_models(run, clustered):
+    out = run(f"inspect {TABLES} --labels labels.csv").out
+    for fact in "60 samples, 3 views", "007, =1+1, NA", "@rna0, @rna1", "all views (20)":
+        assert fact in out
+    out = run("inspect out/model.mvg").out
+    assert "3 clusters, of sizes 20, 20, 20" in out
+    assert "rna: 6 features" in out
+
+
+@pytest.mark.parametrize(
+    ("text", "advice", "options", "expected"),
+    [
+        ("id,a,b\nP1,1,n.d.\nP2,2,3\n", "--na-value 'n.d.'", None, "2 features"),
+        ("id,a,sex\nP1,1,f\nP2,2,m\n", "--skip-column 'sex'", None, "1 features"),
+        (
+            "id,a,b\nP1,1,f\nP2,2,m\nP3,3,\n",
+            "--labels or --id-column",
+            "--labels b",
+            "for 2 samples",
+        ),
+        ("gene,S1,S2,S3\nA,1,2,3\nB,4,5,6\n", "--transpose,", "--transpose", "3 samples"),
+        ("gene,S1,S2,S3\nA,1,2,3\nB,4,5,6\n", "--no-transpose", None, "2 samples"),
+        (
+            "gene,S1,S2,S3\nA,1,2,3\nB,4,5,6\n",
+            "--transpose-view",
+            "--transpose-view t",
+            "3 samples",
+        ),
+        ("n,a\n17,0.5\n4,1.5\n90,2.5\n", "--id-column 0", None, "17, 4, 90"),
+        ("n,a\n17,0.5\n4,1.5\n90,2.5\n", "--no-ids", None, "2 features"),
+        ("a,b\n0,0\n0,0\n0,0\n1.5,2.5\n", "--zero-rows 'observed'", None, "4 observed"),
+    ],
+)
+def test_a_readers_advice_works_as_typed(text, advice, options, expected, run):
+    Path("t.csv").write_text(text)
+    error = run("inspect t.csv", 1).err
+    assert advice in error
+    assert "=" not in error
+    assert expected in run(f"inspect t.csv {options or advice}").out
+
+
+def test_rewritten_phrases_and_options_exist():
+    sources = [p for p in Path(mvg.__file__).parent.rglob("*.py") if p.parent.name != "cli"]
+    library = "".join(path.read_text(encoding="utf-8") for path in sources)
+    assert [phrase for phrase in _PHRASES if phrase not in library] == []
+    known = {name for p in program.commands["cluster"].params for name in p.opts + p.secondary_opts}
+    assert {name for spellings in _OPTIONS.values() for name in spellings.values()} <= known
+
+
+def test_a_label_column_is_chosen(run, tables):
+    tables["labels"].assign(site="Oslo").to_csv("notes.csv")
+    assert "--label-column NAME" in run("inspect rna.csv --labels notes.csv", 1).err
+    assert "3 classes" in run("inspect rna.csv --labels notes.csv --label-column kind").out
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        ("cluster rna.csv", 2, "'--output'"),
+        ("cluster rna.csv -k 0 -o out", 2, "'0' is neither"),
+        ("cluster rna.csv --method pca -o out", 2, "'consensus', 'si3', 'lrgr'"),
+        ("inspect rna.csv --no-ids --id-column 0", 2, "--id-column and --no-ids contradict"),
+        ("cluster absent.csv -o out", 1, "There is no file absent.csv"),
+        ("cluster rna.csv -k 51 -o out", 1, "-k is 51, but there are 50 samples"),
+        ("cluster rna.csv rna=mirna.csv -o out", 1, "both give a view 'rna'"),
+        ("cluster rna.csv --labels other.csv -o out", 1, "Check their IDs"),
+        ("predict rna.csv rna.csv -o out", 1, "rna.csv is damaged, or is not an mvgraph model"),
+    ],
+)
+def test_errors_are_short_and_leave_nothing(line, code, message, run, tables):
+    Path("other.csv").write_text("id,kind\nQ1,x\n")
+    before = names_in()
+    assert message in run(line, code).err
+    assert names_in() == before
+
+
+def test_only_would_be_formulas_get_an_apostrophe(tmp_path):
+    cells = ["=1+1", "+A1", "-2+3", "@x", " =1", "-7", "007", "a-b"]
+    write_csv(pd.DataFrame({"=c": cells, "n": -1.5}, index=cells), tmp_path / "t.csv")
+    safe = [*(f"'{cell}" for cell in cells[:5]), *cells[5:]]
+    expected = ["sample,'=c,n", *(f"{cell},{cell},-1.5" for cell in safe)]
+    assert (tmp_path / "t.csv").read_text().splitlines() == expected
+
+
+def test_the_demo_leaves_tables_and_results(run, monkeypatch):
+    digits = mvg.datasets.load("digits").select(slice(400))
+    monkeypatch.setattr(mvg.datasets, "load", lambda name: digits)
+    run("demo")
+    assert len(names_in("mvgraph-demo")) == 7
+    clusters, labels = (read_csv(f"mvgraph-demo/{name}.csv") for name in ("clusters", "labels"))
+    assert mvg.metrics.evaluate(labels.loc[clusters.index], clusters["cluster"])["acc"] > 0.6
+
+
+def test_breast_tcga_finds_the_subtypes(run):
+    folder = Path(os.environ.get("MVGRAPH_DATA", "")) / "breast_tcga"
+    if not folder.is_dir():
+        pytest.skip("MVGRAPH_DATA has no breast_tcga folder")
+    files = shlex.join(str(folder / f"{view}.csv") for view in ("mrna", "mirna", "protein"))
+    run(f"cluster {files} {QUICK} -o out")
+    clusters, labels = read_csv("out/clusters.csv"), read_csv(folder / "labels.csv")
+    assert mvg.metrics.evaluate(labels.loc[clusters.index], clusters["cluster"])["acc"] >= 0.88
