@@ -49,7 +49,9 @@ def cluster(
     device: str,
     **reading: Any,
 ) -> None:
-    """Cluster the samples; write clusters.csv, the model and report.html.
+    """Cluster the samples, and write a report.
+
+    The results are clusters.csv, model.mvg and report.html.
 
     FILES are CSV or TSV tables, one for each view, or .mat, .npz, .h5ad or .h5mu files. They are
     joined by sample ID. A view is named after its file, unless you write NAME=FILE.
