@@ -68,6 +68,7 @@ class ReadOut:
         rank = len(self.loadings)
         # As above, one more row is wholly unexplained. It also keeps the noise above zero.
         noise = (self.count * self.residual + self.variance) / max(self.count - rank, 1)
+        noise *= 1 + rank / self.count  # the loadings are estimates too
         weighted = self.loadings / np.where(noise > 0, noise, np.inf)
         complete = np.eye(rank) + weighted @ self.loadings.T
         for row in rows:
