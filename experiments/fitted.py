@@ -1,0 +1,128 @@
+"""Measure what a fitted model does for missing views and for new samples.
+
+python -m experiments.fitted impute
+python -m experiments.fitted cells
+python -m experiments.fitted predict
+"""
+
+import argparse
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from scipy.optimize import linear_sum_assignment
+from sklearn.impute import KNNImputer
+from sklearn.metrics import confusion_matrix
+
+import mvgraph as mvg
+from experiments.cases import Case
+from experiments.methods import build
+
+_FITTED_SHARE = 0.8
+_HIDDEN_CELLS = 0.05
+_SETS = ("handwritten", "scene15", "cub", "landuse21", "msrc", "leaves100", "bbcsport", "bmmc_cite")
+
+
+def imputation(method: str, case: Case, seed: int) -> dict[str, float]:
+    """Fit on the masked data, and impute the rows that the mask hid."""
+    return _score(method, case, seed, _dense_views(case.graph(seed)))
+
+
+def cell_imputation(method: str, case: Case, seed: int) -> dict[str, float]:
+    """Hide scattered cells as well, and score only those."""
+    views, rng = _dense_views(case.graph(seed)), np.random.default_rng(seed)
+    cells = {v: (rng.random(x.shape) < _HIDDEN_CELLS) & ~np.isnan(x) for v, x in views.items()}
+    views = {v: np.where(cells[v], np.nan, x) for v, x in views.items()}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Filled")
+        return _score(method, case, seed, views, np.hstack(list(cells.values())))
+
+
+def _dense_views(graph: mvg.MultiViewGraph) -> dict[str, np.ndarray]:
+    return {
+        name: np.where(np.asarray(seen)[:, None], x.toarray() if sp.issparse(x) else x, np.nan)
+        for (name, x), seen in zip(graph.to_views().items(), graph.mask.T, strict=True)
+    }
+
+
+def _score(
+    method: str, case: Case, seed: int, views: dict[str, np.ndarray], cells: Any = True
+) -> dict[str, float]:
+    """RMSE on the hidden cells, in z-scores of the complete data, and the coverage of ±2 sd.
+
+    KNNImputer gets z-scores of the observed values, and as many neighbours as the model takes.
+    """
+    whole = replace(case, protocol=None).graph(seed)
+    model = build(method, len(np.unique(np.asarray(whole.y))), seed).fit(views)
+    values, uncertainty = (np.hstack(list(tables.values())) for tables in model.impute(views))
+    truth, given = (np.hstack(list(d.values()), dtype=float) for d in (_dense_views(whole), views))
+    mean, spread = np.nanmean(given, axis=0), np.nanstd(given, axis=0)
+    spread[spread == 0] = 1
+    neighbours = KNNImputer(n_neighbors=10).fit_transform((given - mean) / spread) * spread + mean
+
+    unit = np.nanstd(truth, axis=0)
+    scored = np.isnan(given) & ~np.isnan(truth) & (unit > 0) & cells
+    errors = {"column mean": mean, "KNNImputer": neighbours, "impute": values}
+    scores = {
+        name: np.sqrt(np.mean(((x - truth) / np.where(unit > 0, unit, 1))[scored] ** 2))
+        for name, x in errors.items()
+    }
+    return scores | {"within 2 sd": np.mean((abs(values - truth) <= 2 * uncertainty)[scored])}
+
+
+def prediction(method: str, case: Case, seed: int) -> dict[str, float]:
+    """ACC of the fitted samples, and of the others under the fitted samples' matching."""
+    graph = case.graph(seed)
+    y, cut = np.asarray(graph.y), round(_FITTED_SHARE * graph.num_samples)
+    classes, unlabelled = np.unique(y), graph.without_labels()
+    model = build(method, len(classes), seed).fit(unlabelled.select(slice(cut)))
+    table = confusion_matrix(model.labels_, y[:cut], labels=classes)
+    matched = linear_sum_assignment(table, maximize=True)[1]
+    fitted = 100 * np.mean(matched[model.labels_] == y[:cut])
+    new = 100 * np.mean(matched[model.predict(unlabelled.select(slice(cut, None)))] == y[cut:])
+    return {"fitted": fitted, "new": new, "gap": fitted - new}
+
+
+_STUDIES: dict[str, tuple[Callable[[str, Case, int], dict[str, float]], list[str], list[str]]] = {
+    "impute": (
+        imputation,
+        ["GraphConsensus"],
+        [
+            *(f"{name}:samples:0.5" for name in _SETS),
+            "scene15:entries:0.5",
+            "breast_tcga:samples:0.6",
+        ],
+    ),
+    "cells": (
+        cell_imputation,
+        ["GraphConsensus"],
+        ["leaves100:samples:0.5", "msrc:samples:0.5", "breast_tcga"],
+    ),
+    "predict": (prediction, ["GraphConsensus", "SI3", "LRGR"], ["handwritten:samples:0.5"]),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=_STUDIES)
+    parser.add_argument("--methods", nargs="+")
+    parser.add_argument("--cases", nargs="+", help="name[:protocol:rate]")
+    parser.add_argument("--masks", type=int, default=3)
+    options = parser.parse_args(arguments)
+
+    measure, methods, cases = _STUDIES[options.study]
+    runs = pd.DataFrame(
+        {"case": case, "method": method, **measure(method, Case.parse(case), seed)}
+        for case in options.cases or cases
+        for method in options.methods or methods
+        for seed in range(options.masks)
+    )
+    print(runs.groupby(["case", "method"], sort=False).mean().round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()
