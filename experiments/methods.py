@@ -41,7 +41,7 @@ class OnTables:
 
 
 def build(method: str, n_clusters: int, seed: int) -> Any:
-    """Make an estimator from text such as ``SI3``, ``LRGR.paper(local_weight=0)`` or ``imml.NEMO``."""
+    """Make an estimator from text: ``SI3``, ``LRGR.paper(local_weight=0)`` or ``imml.NEMO``."""
     call = ast.parse(method if "(" in method else f"{method}()", mode="eval").body
     if not isinstance(call, ast.Call) or call.args:
         raise ValueError(f"A method is a name with optional keywords in brackets, got {method!r}.")

@@ -26,7 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         "--show",
         nargs="+",
         default=["acc"],
-        help="acc, nmi, ari, f_score, purity, start_acc, ece, confident_acc, doubtful_acc, clusters, seconds",
+        help="acc, nmi, ari, f_score, purity, start_acc, ece, confident_acc, doubtful_acc, "
+        "clusters, seconds",
     )
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time; keep 1 for timings")
     parser.add_argument(

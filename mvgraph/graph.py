@@ -136,7 +136,8 @@ class MultiViewGraph(HeteroData):
 
     def view_index(self, view: str | int) -> int:
         """The column of `mask` for a view, given by name, node type or position."""
-        for keys in self.views, self.node_types, list(range(len(self.node_types))):
+        options: list[list[Any]] = [self.views, self.node_types, [*range(len(self.node_types))]]
+        for keys in options:
             if view in keys:
                 return keys.index(view)
         raise KeyError(f"There is no view {view!r}; the views are {self.views}.")

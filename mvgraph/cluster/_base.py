@@ -54,7 +54,7 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _prepare(self, graph: MultiViewGraph, generator: torch.Generator) -> ScaleViews:
-        """Check the options, do what needs the unscaled `graph`, and say how to scale it."""
+        """Check the options, do what needs the unscaled `graph`, and fit its scaling."""
 
     @abstractmethod
     def _fit(self, graph: MultiViewGraph, generator: torch.Generator) -> tuple[Tensor, Tensor]:
@@ -106,7 +106,7 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
 
     def _scale(self, graph: MultiViewGraph, generator: torch.Generator) -> MultiViewGraph:
         self.schema_ = Schema.of(graph)
-        self.scaler_ = self._prepare(graph, generator).fit(graph)
+        self.scaler_ = self._prepare(graph, generator)
         return self.scaler_.apply(graph)
 
     def _fit_scaled(self, graph: MultiViewGraph, generator: torch.Generator) -> Self:

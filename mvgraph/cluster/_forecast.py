@@ -84,7 +84,7 @@ class Forecaster:
         if len(probes) < _FEW_PAIRS:  # nothing to learn weights or errors from
             return neighbors, truth[:0]
         made, tried = [neighbors - centre], [probe_neighbors - centre]
-        for u in np.flatnonzero(pattern):
+        for u in np.flatnonzero(pattern).tolist():
             if ridge := self._ridge(u, v):
                 made.append(ridge(codes[u]) - centre)
                 left_out = ridge.left_out(self.codes[u][probes], truth) - centre

@@ -1,7 +1,9 @@
 """What the estimators that train a network share: their options, and the warm start."""
 
-from collections.abc import Mapping, Sequence
+import copy
+from collections.abc import Collection, Mapping, Sequence
 
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -11,6 +13,7 @@ from mvgraph.cluster._calibration import fit_temperature
 from mvgraph.cluster._training import pick_device
 from mvgraph.cluster.consensus import GraphConsensus
 from mvgraph.graph import MultiViewGraph
+from mvgraph.transforms import ScaleViews
 
 
 class NetworkEstimator(Estimator):
@@ -27,7 +30,7 @@ class NetworkEstimator(Estimator):
 
     init: str
     scaling: str | Mapping[str, str]
-    max_width: int | None
+    input_noise: float
     n_neighbors: int
     hidden_sizes: Sequence[int]
     latent_size: int
@@ -37,8 +40,8 @@ class NetworkEstimator(Estimator):
     learning_rate: float
     device: str | torch.device
 
-    def _start(self, graph: MultiViewGraph, generator: torch.Generator) -> None:
-        """Check the shared options, and run GraphConsensus if it is to choose K or to start."""
+    def _start(self, graph: MultiViewGraph, generator: torch.Generator) -> ScaleViews:
+        """Check the shared options, run GraphConsensus if it is needed, and fit the scaling."""
         check_choice("init", self.init, ("consensus", "kmeans"))
         for name in "n_neighbors", "latent_size", "batch_size":
             check_count(name, getattr(self, name))
@@ -50,17 +53,44 @@ class NetworkEstimator(Estimator):
         for size in self.hidden_sizes:
             check_count("Each of hidden_sizes", size)
         check_number("learning_rate", self.learning_rate)
+        check_number("input_noise", self.input_noise)
         pick_device(self.device)
 
         candidates = self._candidates(graph.num_samples)
-        self.n_clusters_, self.k_scores_, self.start_ = candidates[0], None, None
+        self.n_clusters_ = candidates[0]
+        self.k_scores_: pd.Series | None = None
+        self.start_: GraphConsensus | None = None
         if self.init == "consensus" or len(candidates) > 1:
             start = GraphConsensus(
-                self.n_clusters, device=self.device, random_state=self.random_state
+                self.n_clusters,
+                scaling=self.scaling,
+                device=self.device,
+                random_state=self.random_state,
             )
             start._fit_checked(graph, generator)
             self.n_clusters_, self.k_scores_ = start.n_clusters_, start.k_scores_
-            self.start_ = start if self.init == "consensus" else None
+            if self.init == "consensus":
+                self.start_ = start
+                return copy.copy(start.scaler_)
+        return ScaleViews(self.scaling).fit(graph)
+
+    def _inputs(self, graph: MultiViewGraph, raw: Collection[int] = ()) -> MultiViewGraph:
+        """The network's input: all scaled views but the `raw` ones in the warm start's metric."""
+        graph = graph.to(pick_device(self.device))
+        if self.start_ is None:
+            return graph
+        xs = [store.x for store in graph.node_stores]
+        for v, store in enumerate(graph.node_stores):
+            if v not in raw:
+                x = self.start_.spaces_.project(v, store.x, store.observed)
+                xs[v] = x * x.shape[1] ** 0.5
+        return graph.with_features(xs)
+
+    def _perturb(self, xs: list[Tensor], generator: torch.Generator) -> list[Tensor]:
+        """Add `input_noise`, which makes a network learn a cluster's shape, not its samples."""
+        if self.input_noise == 0:
+            return xs
+        return [x + self.input_noise * torch.randn(x.shape, generator=generator).to(x) for x in xs]
 
     def _calibrate(self, logits: Tensor) -> Tensor:
         """Probabilities that are on average no more confident than the warm start's.

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 
 from mvgraph._inputs import to_numpy
-from mvgraph.cluster._links import Links
 from mvgraph.cluster._kmeans import kmeans_runs
+from mvgraph.cluster._links import Links
 from mvgraph.edges.features import unit_rows
 from mvgraph.nn import Propagation
 from mvgraph.nn.beliefs import cluster_links

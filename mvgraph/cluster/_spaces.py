@@ -65,7 +65,7 @@ class ViewSpaces:
 
     @classmethod
     def fit(cls, xs: list[Tensor], mask: Tensor, ks: list[int] | None) -> "ViewSpaces":
-        """Learn each view's metric from the others' `ks` nearest neighbours, unless that is None."""
+        """Learn each view's metric from the others' `ks` nearest neighbours, if given."""
         rows = [seen.nonzero().ravel() for seen in mask.T]
         parts = [x[r] for x, r in zip(xs, rows, strict=True)]
         steps = [[Projection.fit(x, torch.eye(x.shape[1]).to(x))] for x in parts]
@@ -79,13 +79,14 @@ class ViewSpaces:
         return cls(steps)
 
     def __call__(self, xs: list[Tensor], mask: Tensor) -> list[Tensor]:
-        views = []
-        for steps, x, seen in zip(self.steps, xs, mask.T, strict=True):
-            x = x[seen]
-            for step in steps:
-                x = step(x)
-            views.append(spread_rows(x, seen))
-        return views
+        return [self.project(v, x, mask[:, v]) for v, x in enumerate(xs)]
+
+    def project(self, v: int, x: Tensor, observed: Tensor) -> Tensor:
+        """View v as unit rows, and zeros where it is missing."""
+        x = x[observed]
+        for step in self.steps[v]:
+            x = step(x)
+        return spread_rows(x, observed)
 
 
 def principal_projection(x: Tensor, width: int) -> Projection:

@@ -33,8 +33,9 @@ def build_seeded(build: Callable[[], Built], generator: torch.Generator) -> Buil
 
 
 def batches(rows: Tensor, size: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-    """Shuffle `rows` into batches."""
-    return rows[torch.randperm(len(rows), generator=generator).to(rows.device)].split(size)
+    """Shuffle `rows` into the fewest batches of at most `size`, all about equally large."""
+    shuffled = rows[torch.randperm(len(rows), generator=generator).to(rows.device)]
+    return shuffled.tensor_split(-(-len(rows) // size))
 
 
 class History:
@@ -67,11 +68,12 @@ class History:
     def step(
         self,
         optimizer: torch.optim.Optimizer,
-        loss: Tensor,
         terms: dict[str, Tensor],
+        weights: dict[str, float] | None = None,
         max_norm: float | None = None,
     ) -> None:
-        """Take one optimiser step on `loss`, and note its `terms`."""
+        """Take one optimiser step on the sum of `terms`, each times its weight or else 1."""
+        loss = torch.stack([(weights or {}).get(name, 1) * t for name, t in terms.items()]).sum()
         optimizer.zero_grad()
         loss.backward()
         if max_norm is not None:

@@ -19,7 +19,7 @@ from mvgraph.graph import MultiViewGraph
 from mvgraph.nn.beliefs import view_evidence
 from mvgraph.transforms import ScaleViews
 
-WIDTH = 64  # principal components kept of each view, and of their concatenation
+_WIDTH = 64  # principal components kept of each view, and of their concatenation
 _CLOSE_NEIGHBORS = 10  # for the metric, the transfer and the joint graph
 _FINAL_ROUNDS = 3
 _PATIENCE = 5  # candidates for K to try past the best so far
@@ -93,14 +93,15 @@ class GraphConsensus(Estimator):
         check_count("n_neighbors", self.n_neighbors)
         check_count("n_starts", self.n_starts)
         check_count("n_rounds", self.n_rounds, low=0)
-        for kind in self.proposals or [self.proposals]:
+        for kind in list(self.proposals) or [""]:
             check_choice("Each of proposals", kind, PROPOSALS)
-        return ScaleViews(self.scaling, max_width=WIDTH)
+        return ScaleViews(self.scaling, max_width=_WIDTH).fit(graph)
 
     def _fit(self, graph: MultiViewGraph, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         graph = graph.to(pick_device(self.device))
         candidates = self._candidates(graph.num_samples)
-        self.n_clusters_, self.k_scores_ = candidates[0], None
+        self.n_clusters_ = candidates[0]
+        self.k_scores_: pd.Series | None = None
         if len(candidates) > 1:
             # Neighbourhoods must fit inside a cluster, so they need a rough K before there is one.
             rough = min(max(round(graph.num_samples**0.5 / 2), candidates[0]), candidates[-1])
@@ -134,7 +135,7 @@ class GraphConsensus(Estimator):
         ]
         self.close_neighbors_ = limit(_CLOSE_NEIGHBORS, len(mask))
         completed = self._complete(self.features_, mask)
-        self.projection_ = principal_projection(completed, max(WIDTH, n_clusters))
+        self.projection_ = principal_projection(completed, max(_WIDTH, n_clusters))
         fused = self.projection_(completed)
         joint = Links.knn(fused, torch.arange(len(mask), device=mask.device), self.close_neighbors_)
         return Search(graphs, mask, fused, joint, generator)

@@ -7,27 +7,31 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor
+from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, StepLR
 
 from mvgraph import edges
 from mvgraph._checks import check_choice, check_memory, check_number, per_view
 from mvgraph._inputs import to_numpy
 from mvgraph.cluster._kmeans import kmeans
 from mvgraph.cluster._network import NetworkEstimator
-from mvgraph.cluster._training import History, adam, batches, build_seeded, pick_device
+from mvgraph.cluster._training import History, adam, batches, build_seeded
+from mvgraph.cluster.consensus import GraphConsensus
+from mvgraph.edges.features import observed_rows
 from mvgraph.graph import MultiViewGraph
 from mvgraph.nn import SI3Network
 from mvgraph.nn.si3 import ViewEncoders
-from mvgraph.transforms import ScaleViews
+from mvgraph.transforms import ScaleViews, ViewScaler
 
-O: dict = {}
 _PRETRAIN_RATE = 1e-3
 _COMPLETE_PER_CLUSTER = 10  # fewer complete samples than this are too few to start the mixture
 
-_PAPER = {
+_PRETRAIN_STEPS, _TRAIN_STEPS = 30, 300  # the default budgets
+_CENTRE_RADIUS = 4.0
+_PAPER: dict[str, Any] = {
     "init": "kmeans",
     "coherence_weight": 20.0,
     "scaling": "standard",
-    "max_width": None,
+    "input_noise": 0.0,
     "hidden_sizes": (500, 500, 2000),
     "latent_size": 10,
     "pretrain_epochs": 200,
@@ -38,7 +42,54 @@ _PAPER = {
 
 
 class SI3(NetworkEstimator):
-    """Cluster by informativeness-based selective imputation."""
+    """Cluster with a multi-view variational mixture that imputes only well-supported positions.
+
+    The defaults are compact and start from `GraphConsensus`; `SI3.paper` has the paper's settings.
+    See ``docs/si3.md`` for the equations and the departures from the paper.
+
+    Parameters
+    ----------
+    n_clusters
+        K; or ``"auto"`` or a sequence of candidates, for `GraphConsensus` to choose from.
+    init
+        ``"consensus"`` takes the metric and soft pseudo-labels of `GraphConsensus`. ``"kmeans"``
+        is the paper's start from the pretrained codes.
+    selection_ratio
+        The share of missing positions to impute, from the most informative down. 0 gives DVIMC.
+    selection_threshold
+        If given, impute the positions that score above this instead.
+    coherence_weight, guidance_weight
+        Weights of the coherence term (the paper's α) and of the warm start's pseudo-labels.
+    likelihood
+        ``"gaussian"`` or ``"bernoulli"``; one for all views, or a list or dict with one for each.
+        A Bernoulli view holds values from 0 to 1, and is not scaled.
+    scaling
+        A method of `ScaleViews`, or a dict with one for each view.
+    input_noise
+        Standard deviation of the noise on the encoders' input during training.
+    n_neighbors
+        Latent neighbours for each imputed position.
+    hidden_sizes, latent_size
+        Widths of each encoder; decoders mirror them.
+    pretrain_epochs, epochs
+        By default as many as make 30 and 300 batches, and at least 1 and 10.
+    batch_size, learning_rate, mixture_learning_rate
+        For Adam. Pretraining always runs at 1e-3.
+    device, progress, random_state
+        ``"auto"`` takes CUDA where there is one. Progress bars show on a terminal, unless
+        `progress` says otherwise. Global random state is never changed.
+
+    Attributes
+    ----------
+    informativeness_, selected_ : ndarray
+        ``[N, V]`` scores, NaN where observed, and the positions imputed for `labels_`.
+    threshold_ : float
+        The score above which a position is imputed, in new samples too.
+    view_correlation_ : ndarray
+        ``[V, V]`` canonical correlations of the pretrained codes.
+    codes_ : MultiViewGraph
+        Those codes, on which the scores were computed.
+    """
 
     def __init__(
         self,
@@ -47,17 +98,18 @@ class SI3(NetworkEstimator):
         init: str = "consensus",
         selection_ratio: float = 0.5,
         selection_threshold: float | None = None,
-        coherence_weight: float = 5.0,
+        coherence_weight: float = 10.0,
+        guidance_weight: float = 200.0,
         likelihood: str | Sequence[str] | Mapping[str, str] = "gaussian",
         scaling: str | Mapping[str, str] = "auto",
-        max_width: int | None = 128,
+        input_noise: float = 0.5,
         n_neighbors: int = 10,
         hidden_sizes: Sequence[int] = (256,),
-        latent_size: int = 16,
+        latent_size: int = 32,
         pretrain_epochs: int | None = None,
         epochs: int | None = None,
         batch_size: int = 256,
-        learning_rate: float = 2e-3,
+        learning_rate: float = 4e-3,
         mixture_learning_rate: float = 0.01,
         device: str | torch.device = "auto",
         progress: bool | None = None,
@@ -68,9 +120,10 @@ class SI3(NetworkEstimator):
         self.selection_ratio = selection_ratio
         self.selection_threshold = selection_threshold
         self.coherence_weight = coherence_weight
+        self.guidance_weight = guidance_weight
         self.likelihood = likelihood
         self.scaling = scaling
-        self.max_width = max_width
+        self.input_noise = input_noise
         self.n_neighbors = n_neighbors
         self.hidden_sizes = hidden_sizes
         self.latent_size = latent_size
@@ -91,27 +144,26 @@ class SI3(NetworkEstimator):
     def _likelihoods(self) -> list[str]:
         return per_view("likelihood", self.likelihood, self.schema_.views)
 
+    def _bernoulli_views(self) -> list[int]:
+        return [v for v, kind in enumerate(self._likelihoods()) if kind == "bernoulli"]
+
     def _prepare(self, graph: MultiViewGraph, generator: torch.Generator) -> ScaleViews:
         check_number("selection_ratio", self.selection_ratio, 0, 1)
         if self.selection_threshold is not None:
             check_number("selection_threshold", self.selection_threshold)
-        check_number("coherence_weight", self.coherence_weight)
-        check_number("mixture_learning_rate", self.mixture_learning_rate)
-        methods = dict(
-            zip(graph.views, per_view("scaling", self.scaling, graph.views), strict=True)
-        )
-        widths = dict.fromkeys(graph.views, self.max_width)
-        for view, likelihood in zip(graph.views, self._likelihoods(), strict=True):
+        for name in "coherence_weight", "guidance_weight", "mixture_learning_rate":
+            check_number(name, getattr(self, name))
+        for likelihood in self._likelihoods():
             check_choice("likelihood", likelihood, ("gaussian", "bernoulli"))
-            if likelihood == "bernoulli":  # it models the values themselves
-                x = graph[view].x
-                _check_probabilities(view, x)
-                methods[view], widths[view] = "none", x.shape[1]
-        self._start(graph, generator)
-        return ScaleViews(methods, max_width=widths)
+        unscaled = {v: _bernoulli_scaler(graph, v) for v in self._bernoulli_views()}
+        scaling = self._start(graph, generator)
+        scaling.scalers = [
+            unscaled.get(v, scaler) for v, scaler in enumerate(scaling.scalers or [])
+        ]
+        return scaling
 
     def _fit(self, graph: MultiViewGraph, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        graph = graph.to(pick_device(self.device))
+        graph = self._inputs(graph, raw=self._bernoulli_views())
         xs, mask = [store.x for store in graph.node_stores], graph.mask
         build = partial(
             SI3Network,
@@ -139,8 +191,8 @@ class SI3(NetworkEstimator):
         self._train(xs, mask, scores, history, generator)
         self.history_ = history.table()
         with torch.no_grad():
-            self.experts_ = network.encoders(xs, mask)
-            z, _ = network.fuse(*self.experts_, mask, scores > self.threshold_)
+            mean, var = self.experts_ = network.encoders(xs, mask)
+            z, _ = network.fuse(mean, var, mask, scores > self.threshold_)
             return self._calibrate(network.prior.log_joint(z)), z
 
     def _threshold(self, scores: Tensor) -> float:
@@ -149,10 +201,9 @@ class SI3(NetworkEstimator):
         return edges.selection_threshold(scores, self.selection_ratio)
 
     def _epochs(self, given: int | None, steps: int, rows: int) -> int:
-        """The epochs asked for, or else as many as make about `steps` batches, and at least two."""
-        return (
-            max(2, math.ceil(steps / math.ceil(rows / self.batch_size))) if given is None else given
-        )
+        """The epochs asked for, or else enough for `steps` batches and at least `steps` / 30."""
+        enough = math.ceil(steps / math.ceil(rows / self.batch_size))
+        return max(enough, steps // 30) if given is None else given
 
     def _pretrain(
         self, xs: list[Tensor], mask: Tensor, history: History, generator: torch.Generator
@@ -162,36 +213,41 @@ class SI3(NetworkEstimator):
         for v, (x, name) in enumerate(zip(xs, self.schema_.views, strict=True)):
             parameters = [*network.encoders[v].parameters(), *network.decoders[v].parameters()]
             optimizer, observed = adam(parameters, _PRETRAIN_RATE), mask[:, v].nonzero().ravel()
-            epochs = self._epochs(self.pretrain_epochs, O.get("pre", 50), len(observed))
+            epochs = self._epochs(self.pretrain_epochs, _PRETRAIN_STEPS, len(observed))
             for _ in history.epochs(f"pretraining {name}", epochs):
                 for rows in batches(observed, self.batch_size, generator):
                     batch = x[rows]
                     loss = torch.nn.functional.mse_loss(network.autoencode(v, batch), batch)
-                    history.step(optimizer, loss, {"reconstruction": loss})
+                    history.step(optimizer, {"reconstruction": loss})
 
     @torch.no_grad()
     def _start_mixture(self, graph: MultiViewGraph, generator: torch.Generator) -> None:
-        """Put the mixture's means on the clusters of the view-averaged codes."""
+        prior = self.network_.prior
+        if self.start_ is not None:
+            # Guidance draws each cluster to its component, so those only have to lie far apart.
+            directions = torch.nn.init.orthogonal_(
+                torch.empty(prior.mean.shape), generator=generator
+            )
+            prior.mean.copy_(_CENTRE_RADIUS * torch.nn.functional.normalize(directions, dim=1))
+            prior.weight.requires_grad_(False).copy_(self._targets(self.start_).mean(dim=0))
+            prior.renormalize()
+            return
         mask, codes = graph.mask, [store.x for store in self.codes_.node_stores]
         complete = mask.all(dim=1)
-        if self.start_ is not None:
-            K = self.n_clusters_
-            centres = torch.linalg.qr(
-                torch.randn(max(K, self.latent_size), min(K, self.latent_size), generator=generator)
-            ).Q
-            centres = torch.nn.functional.normalize(
-                centres.T if K < self.latent_size else centres, dim=1
-            ) * O.get("rad", 4.0)
+        if complete.sum() >= _COMPLETE_PER_CLUSTER * self.n_clusters_:
+            codes = [code[complete] for code in codes]
         else:
-            if complete.sum() >= _COMPLETE_PER_CLUSTER * self.n_clusters_:
-                codes = [code[complete] for code in codes]
-            else:
-                # The views' codes are not aligned yet: a mean of those that happen to be observed would
-                # cluster by missing pattern.
-                transferred = edges.transfer_edges([store.x for store in graph.node_stores], mask)
-                codes = edges.complete_views(codes, mask, transferred)
-            _, centres = kmeans(torch.stack(codes).mean(dim=0), self.n_clusters_, generator)
-        self.network_.prior.mean.copy_(centres)
+            # The views' codes are not aligned yet: a mean of those that happen to be observed would
+            # cluster by missing pattern.
+            transferred = edges.transfer_edges([store.x for store in graph.node_stores], mask)
+            codes = edges.complete_views(codes, mask, transferred)
+        prior.mean.copy_(kmeans(torch.stack(codes).mean(dim=0), self.n_clusters_, generator)[1])
+
+    @staticmethod
+    def _targets(start: GraphConsensus) -> Tensor:
+        """The warm start's probabilities without its temperature, and squared."""
+        logits = torch.as_tensor(start.probabilities_).clamp_min(1e-30).log()
+        return (2 * start.temperature_ * logits).softmax(dim=1)
 
     def _train(
         self,
@@ -208,24 +264,34 @@ class SI3(NetworkEstimator):
             {"params": network.prior.parameters(), "lr": self.mixture_learning_rate},
         ]
         optimizer = adam(groups, self.learning_rate)
-        schedule = torch.optim.lr_scheduler.StepLR(optimizer, step_size=10, gamma=0.9)
-        for _ in history.epochs("training", self._epochs(self.epochs, 300, len(mask))):
+        epochs = self._epochs(self.epochs, _TRAIN_STEPS, len(mask))
+        schedule: LRScheduler = StepLR(optimizer, step_size=10, gamma=0.9)
+        targets = None
+        if self.start_ is not None:
+            schedule = CosineAnnealingLR(optimizer, epochs + 1)
+            targets = self._targets(self.start_).to(mask.device)
+        weights = {"coherence": self.coherence_weight, "guidance": self.guidance_weight}
+
+        for _ in history.epochs("training", epochs):
             for rows in batches(samples, self.batch_size, generator):
-                selected = scores[rows] > self._threshold(scores[rows])
-                noise = torch.randn(2, len(rows), self.latent_size, generator=generator)
-                terms = network([x[rows] for x in xs], mask[rows], selected, noise.to(mask.device))
-                loss = (
-                    terms["reconstruction"]
-                    + terms["kl"]
-                    + self.coherence_weight * terms["coherence"]
+                batch = [x[rows] for x in xs]
+                terms = network(
+                    batch,
+                    mask[rows],
+                    selected=scores[rows] > self._threshold(scores[rows]),
+                    noise=torch.randn(2, len(rows), self.latent_size, generator=generator).to(
+                        mask.device
+                    ),
+                    inputs=self._perturb(batch, generator),
+                    targets=None if targets is None else targets[rows],
                 )
-                history.step(optimizer, loss, terms, max_norm=10)
+                history.step(optimizer, terms, weights, max_norm=10)
                 network.prior.renormalize()
             schedule.step()
 
     def _infer(self, graph: MultiViewGraph) -> tuple[Tensor, Tensor]:
         network, known = self.network_, self.codes_.mask
-        graph = graph.to(known.device)
+        graph = self._inputs(graph, raw=self._bernoulli_views())
         queries = _codes(network.pretrained, graph)
         scores = edges.informativeness(self.codes_, self.view_correlation_, queries=queries)
         experts = network.encoders([store.x for store in graph.node_stores], graph.mask)
@@ -246,12 +312,14 @@ def _codes(encoders: ViewEncoders, graph: MultiViewGraph) -> MultiViewGraph:
     return graph.with_features(mean.unbind(dim=1))
 
 
-def _check_probabilities(view: str, x: Tensor) -> None:
-    if x.is_sparse:
-        remedy = "Give it the Gaussian likelihood, under which it is reduced."
-        check_memory(f"Making the Bernoulli view {view!r} dense", 12 * x.numel(), remedy)
-    values = x.values() if x.is_sparse else x
+def _bernoulli_scaler(graph: MultiViewGraph, v: int) -> ViewScaler:
+    """A scaler that leaves view v's values as they are, once they are known to be fit for that."""
+    store, name = graph.node_stores[v], graph.views[v]
+    remedy = "Give it the Gaussian likelihood, under which it is reduced."
+    check_memory(f"Making the Bernoulli view {name!r} dense", 12 * store.x.numel(), remedy)
+    values = store.x.values() if store.x.is_sparse else store.x
     if ((values < 0) | (values > 1)).any():
         raise ValueError(
-            f"View {view!r} has the Bernoulli likelihood, so its values must run from 0 to 1."
+            f"View {name!r} has the Bernoulli likelihood, so its values must run from 0 to 1."
         )
+    return ViewScaler.fit(observed_rows(store), "none", store.x.shape[1])

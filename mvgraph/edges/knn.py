@@ -18,9 +18,9 @@ def search(base: Tensor, queries: Tensor, k: int, *, inner_product: bool) -> Ten
     if k == 0 or len(queries) == 0:
         return torch.empty(len(queries), k, dtype=torch.long, device=base.device)
     check_memory(f"Finding {len(queries):,} × {k:,} neighbours", 40 * len(queries) * k, "Lower k.")
-    arrays = (x.detach().cpu().contiguous().numpy() for x in (queries, base))
+    wanted, rows = (x.detach().cpu().contiguous().numpy() for x in (queries, base))
     metric = faiss.METRIC_INNER_PRODUCT if inner_product else faiss.METRIC_L2
-    index = torch.from_numpy(faiss.knn(*arrays, k, metric=metric)[1])
+    index = torch.from_numpy(faiss.knn(wanted, rows, k, metric=metric)[1])
     if (index < 0).any():  # FAISS answers −1 where a distance is not a number
         raise ValueError("Cannot search for neighbours among values that are NaN or infinite.")
     return index.to(base.device)

@@ -58,18 +58,14 @@ def impute_posterior(
         ``[N, d]`` imputed mean and variance, zero for a sample without edges.
     """
     source, target = edge_index
-    size = len(mean)
-
-    def total(values: Tensor) -> Tensor:
-        return scatter(values, target, dim_size=size)
-
+    size, width = mean.shape
     points = torch.cat([fused[0], fused[1].sqrt()], dim=1)
     gaps = points.index_select(0, source) - points.index_select(0, target)
-    weight = softmax(
-        -gaps.square().sum(dim=1, keepdim=True) / mean.shape[1], target, num_nodes=size
-    )
-    means, variances = mean.index_select(0, source), var.index_select(0, source)
-    count = total(torch.ones_like(weight))
-    centre = (total(means) / count.clamp_min(1)).index_select(0, target)
-    spread = total((means - centre).square()) / (count - 1).clamp_min(1)
-    return total(weight * means), total(weight * variances) + spread
+    weight = softmax(-gaps.square().sum(dim=1) / width, target, num_nodes=size)[:, None]
+    messages = torch.cat([mean, var], dim=1).index_select(0, source)
+    means = messages[:, :width]
+    sums = scatter(torch.cat([weight * messages, means, means.square()], 1), target, dim_size=size)
+    new_mean, new_var, first, second = sums.chunk(4, dim=1)
+    count = scatter(torch.ones_like(target), target, dim_size=size)[:, None]
+    spread = (second - first.square() / count.clamp_min(1)) / (count - 1).clamp_min(1)
+    return new_mean, new_var + spread.clamp_min(0)

@@ -1,7 +1,8 @@
 """LRGR's network: a GCN for each view, a shared MLP, decoders and the fusion block."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -23,7 +24,7 @@ class GCNEncoder(nn.Module):
 
     def forward(self, smoothed: Tensor, propagate: Propagation) -> Tensor:
         """Encode ``smoothed = propagate(x)``, which is constant and so is computed only once."""
-        first, *rest = self.layers
+        first, *rest = cast(Iterable[nn.Linear], self.layers)
         z = first(smoothed)
         for layer in rest:
             z = propagate(nn.functional.linear(z.relu_(), layer.weight)) + layer.bias
@@ -91,16 +92,20 @@ class LRGRNetwork(nn.Module):
         self.fusion = AdaptiveFusion(len(widths)) if adaptive_fusion else None
 
     def forward(
-        self, smoothed: Sequence[Tensor], propagations: Sequence[Propagation]
+        self,
+        smoothed: Sequence[Tensor],
+        propagations: Sequence[Propagation],
+        rows: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """Return Z and H, each ``[V, N, d]``.
+        """Return Z of all nodes, and H of `rows` or of all, each ``[V, nodes, d]``.
 
         H lies on a sphere. Otherwise the view whose codes happen to grow largest would rule the
         fusion, and k-means would measure lengths that the cosine losses do not train.
         """
         inputs = zip(self.encoders, smoothed, propagations, strict=True)
         z = torch.stack([encoder(x, propagate) for encoder, x, propagate in inputs])
-        return z, _RADIUS * nn.functional.normalize(self.shared(z), dim=2)
+        h = self.shared(z if rows is None else z.index_select(1, rows))
+        return z, _RADIUS * nn.functional.normalize(h, dim=2)
 
     def fuse(self, h: Tensor) -> Tensor:
         """Fuse ``[V, N, d]`` into ``[N, d]``."""

@@ -5,8 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from mvgraph.nn.gaussian import gaussian_kl
-
+_LOG_TAU = math.log(2 * math.pi)
 _LOG_FLOOR = math.log(1e-10)
 
 
@@ -26,9 +25,16 @@ class MixturePrior(nn.Module):
 
     def log_joint(self, z: Tensor) -> Tensor:
         """``[N, K]`` log p(z, c). Its softmax is the responsibility of SI³ Eq. 19."""
-        var = self.var
-        terms = (z[:, None] - self.mean).square() / var + (2 * math.pi * var).log()
-        return self.weight.log() - 0.5 * terms.sum(dim=2)
+        return self.weight.log() - self._surprise(z, z.square()) - 0.5 * z.shape[1] * _LOG_TAU
+
+    def _surprise(self, first: Tensor, second: Tensor) -> Tensor:
+        """``[N, K]`` E[½ Σ (z − mean)² / var + ½ log var], from the first two moments of z.
+
+        As matrix products it needs no ``[N, K, d]`` tensor.
+        """
+        precision = self.var.reciprocal()
+        constant = (self.mean.square() * precision - precision.log()).sum(dim=1)
+        return 0.5 * (second @ precision.T + constant) - first @ (self.mean * precision).T
 
     def divergence(self, mean: Tensor, var: Tensor, z: Tensor) -> Tensor:
         """``[N]`` sum of both KL terms of SI³ Eq. 20, with q(c) taken at the sample `z`.
@@ -38,7 +44,7 @@ class MixturePrior(nn.Module):
         """
         joint = self.log_joint(z)
         log_q = torch.logaddexp(joint, joint.new_tensor(_LOG_FLOOR)).log_softmax(dim=1)
-        kl = gaussian_kl(mean[:, None], var[:, None], self.mean, self.var)
+        kl = self._surprise(mean, mean.square() + var) - 0.5 * (var.log() + 1).sum(1, keepdim=True)
         return (log_q.exp() * (kl + log_q - self.weight.log())).sum(dim=1)
 
     @torch.no_grad()

@@ -40,7 +40,10 @@ class _SkipIdleUnits(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         (x, weight), (gradient,) = ctx.saved_tensors, outputs
-        live = gradient.abs().amax(dim=0).nonzero().ravel()
+        is_live = gradient.abs().amax(dim=0) != 0
+        live = is_live.nonzero().ravel()
         active = gradient.gather(1, live.expand(len(x), -1))
-        of_weight = torch.zeros_like(weight).index_copy_(0, live, active.T @ x)
+        # Idle units copy a first row of zeros, which is quicker than clearing the whole matrix.
+        rows = nn.functional.pad(active, (1, 0)).T @ x
+        of_weight = rows.index_select(0, is_live.cumsum(0) * is_live)
         return active @ weight.index_select(0, live), of_weight, gradient.sum(dim=0)

@@ -124,17 +124,37 @@ class SI3Network(nn.Module):
         return total / len(z)
 
     def forward(
-        self, xs: Sequence[Tensor], mask: Tensor, selected: Tensor, noise: Tensor
+        self,
+        xs: Sequence[Tensor],
+        mask: Tensor,
+        selected: Tensor,
+        noise: Tensor,
+        *,
+        inputs: Sequence[Tensor] | None = None,
+        targets: Tensor | None = None,
     ) -> dict[str, Tensor]:
         """The terms of minus SI³ Eq. 22 on one batch, as means over its samples.
 
-        `noise` is ``[2, N, d]`` standard normal: one draw for the decoders, one for q(c).
+        Parameters
+        ----------
+        noise
+            ``[2, N, d]`` standard normal: one draw for the decoders, one for q(c).
+        inputs
+            What the encoders see, if not `xs` itself.
+        targets
+            ``[N, K]`` soft pseudo-labels. They add the term ``guidance``: their cross-entropy with
+            the responsibilities of the fused sample, plus that with those of the observed experts.
         """
-        mean, var = self.encoders(xs, mask)
+        mean, var = self.encoders(inputs or xs, mask)
         fused = self.fuse(mean, var, mask, selected)
         z = fused[0] + fused[1].sqrt() * noise
-        return {
+        terms = {
             "reconstruction": self.reconstruction(z[0], xs, mask),
             "kl": self.prior.divergence(*fused, z[1]).mean(),
             "coherence": coherence(fused, mean, var, mask).mean(),
         }
+        if targets is not None:
+            entropy = nn.functional.cross_entropy
+            of_experts = entropy(self.prior.log_joint(mean[mask]), targets[mask.nonzero()[:, 0]])
+            terms["guidance"] = entropy(self.prior.log_joint(z[1]), targets) + of_experts
+        return terms

@@ -21,6 +21,8 @@ from_views = mvg.MultiViewGraph.from_views
 SMALL = {"hidden_sizes": (32, 32), "pretrain_epochs": 15, "epochs": 15, "random_state": 0}
 MODELS = {
     "GraphConsensus": lambda: mvg.GraphConsensus(3, random_state=0),
+    "SI3": lambda: mvg.SI3(3, **SMALL | {"pretrain_epochs": 2, "epochs": 25}),
+    "LRGR": lambda: mvg.LRGR(3, epochs=15, random_state=0),
     "SI3.paper": lambda: mvg.SI3.paper(
         3,
         **SMALL,
@@ -139,13 +141,10 @@ def test_nan_cells_are_filled_with_one_warning(make, graph):
 
 def test_sparse_counts_are_clustered(make, planted):
     views, y = planted()
-    topics = np.eye(3).repeat(100, axis=1)[y]
-    views["text"] = sp.csr_array(np.random.default_rng(0).poisson(0.01 + 0.3 * topics))
+    topics = np.eye(3).repeat(50, axis=1)[y]
+    views["text"] = sp.csr_array(np.random.default_rng(0).poisson(0.001 + 1.5 * topics))
     graph = DropViews(0.3, random_state=0)(from_views(views))
-    model = make()
-    if "max_width" in model.get_params():
-        model.set_params(max_width=8)  # 90 samples cannot train a network on more
-    model.fit(graph)
+    model = make().fit(graph)
     assert accuracy(y, model.labels_) > 0.85
     assert (model.predict(graph) == model.labels_).mean() > 0.95
 

@@ -7,6 +7,7 @@ from mvgraph.nn import si3 as network_module
 
 def small(**options):
     defaults = {"hidden_sizes": (32,), "pretrain_epochs": 10, "epochs": 10, "learning_rate": 5e-3}
+    defaults |= {"mixture_learning_rate": 5e-3, "coherence_weight": 2}
     return mvg.SI3.paper(3, random_state=0, **defaults | options)
 
 
@@ -47,7 +48,7 @@ def test_training_improves_on_the_untrained_network(planted_graph):
     training = after.history_.query("stage == 'training'")
     assert len(training) == 30
     assert training.loss.iloc[-1] < training.loss.iloc[0] / 2
-    total = training.reconstruction + training.kl + 20 * training.coherence
+    total = training.reconstruction + training.kl + 2 * training.coherence
     np.testing.assert_allclose(training.loss, total, rtol=1e-4)
 
 

@@ -16,7 +16,7 @@ MODELS = {
         range(2, 5), scaling={"a": "standard", "b c": "auto", "text": "auto"}, random_state=0
     ),
     "SI3": lambda: mvg.SI3(3, **TINY, selection_ratio=0),
-    "SI3.paper": lambda: mvg.SI3.paper(3, **TINY | {"max_width": 140}),
+    "SI3.paper": lambda: mvg.SI3.paper(3, **TINY),
     "LRGR": lambda: mvg.LRGR([2, 3], **TINY),
     "LRGR.paper": lambda: mvg.LRGR.paper(3, **TINY, device=torch.device("cpu")),
 }
