@@ -43,6 +43,8 @@ def test_the_examples_do_what_they_say(run_page):
 
 def test_the_readme_runs(run_page):
     names = run_page("README.md")
-    if not names:
-        pytest.skip("README.md has no Python block")
-    assert names["mvg"] is mvg
+    assert mvg.metrics.evaluate(names["graph"].y, names["labels"])["acc"] > 0.85
+
+
+def test_the_page_on_fitted_models_runs(run_page):
+    assert len(run_page("docs/fitted-models.md")["table"]) == 297

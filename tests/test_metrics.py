@@ -3,7 +3,7 @@ from itertools import combinations, permutations
 import numpy as np
 import pytest
 
-from mvgraph.metrics import evaluate
+from mvgraph.metrics import calibration, evaluate
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -26,3 +26,13 @@ def test_names_of_clusters_do_not_matter():
 def test_unusable_classes_are_refused(y):
     with pytest.raises(ValueError, match="y "):
         evaluate(y, [0, 1, 1])
+
+
+def test_calibration_measures_the_gap_between_confidence_and_accuracy():
+    rng = np.random.default_rng(0)
+    labels, confidence = rng.integers(2, size=20_000), rng.uniform(0.6, 1, 20_000)
+    probabilities = np.where(np.eye(2)[labels], confidence[:, None], 1 - confidence[:, None])
+    for gap in 0, 0.1:
+        y = np.where(rng.random(20_000) < confidence - gap, 1 - labels, labels)
+        expected = {"ece": gap, "confident_acc": 0.9 - gap, "doubtful_acc": 0.7 - gap}
+        assert calibration(y, probabilities) == pytest.approx(expected, abs=0.015)

@@ -6,6 +6,7 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
+from mvgraph._checks import check_memory
 from mvgraph._inputs import to_numpy
 from mvgraph.cluster import _proposals
 from mvgraph.cluster._links import Links
@@ -45,6 +46,8 @@ class Search:
 
     def propose(self, n_clusters: int, kinds: Sequence[str], starts: int) -> Tensor:
         """``[N, P, K]`` one-hot beliefs: two partitions of each kind for each start."""
+        size = 4 * len(self.fused) * n_clusters * 2 * len(kinds) * starts
+        check_memory(f"Refining partitions of {n_clusters:,} clusters", 6 * size, "Lower n_starts.")
         labels = []
         if "merged" in kinds:
             graph = Links.total([self.joint, self.pooled])

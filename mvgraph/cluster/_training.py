@@ -77,8 +77,7 @@ class History:
         optimizer.zero_grad()
         loss.backward()
         if max_norm is not None:
-            parameters = [p for group in optimizer.param_groups for p in group["params"]]
-            torch.nn.utils.clip_grad_norm_(parameters, max_norm, foreach=True)
+            _clip(optimizer, max_norm)
         optimizer.step()
         self._steps.append({name: term.detach() for name, term in {"loss": loss, **terms}.items()})
 
@@ -90,3 +89,14 @@ class History:
 def adam(parameters: Iterable[Any], learning_rate: float) -> torch.optim.Adam:
     """Adam in its fused form, which passes over the weights once."""
     return torch.optim.Adam(parameters, lr=learning_rate, fused=True)
+
+
+def _clip(optimizer: torch.optim.Optimizer, max_norm: float) -> None:
+    """Make the next step of fused Adam act as after `clip_grad_norm_`, with one pass less.
+
+    Fused optimisers divide gradients by their ``grad_scale``, as they do for `GradScaler`.
+    """
+    parameters = [p for group in optimizer.param_groups for p in group["params"]]
+    gradients = [p.grad.ravel() for p in parameters if p.grad is not None]
+    norm = torch.stack([gradient @ gradient for gradient in gradients]).sum().sqrt()
+    vars(optimizer)["grad_scale"] = (norm / max_norm).clamp_min(1)

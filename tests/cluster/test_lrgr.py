@@ -48,3 +48,8 @@ def test_training_improves_on_the_untrained_network():
     )
     scores = [mvg.metrics.evaluate(graph.y, labels)["nmi"] for labels in (before, after)]
     assert scores[1] > scores[0] + 0.03
+
+
+def test_edges_that_leave_missing_nodes_out_are_refused(planted_graph):
+    with pytest.raises(ValueError, match="transfer=True"):
+        small().fit(ViewKNN(transfer=False)(planted_graph()))

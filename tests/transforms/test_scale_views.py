@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+from scipy.spatial.distance import pdist
+from scipy.stats import skew
+
+import mvgraph as mvg
+from mvgraph.transforms import ScaleViews, ViewKNN
+
+from_views = mvg.MultiViewGraph.from_views
+
+
+def scaled(x, *args, **options):
+    return ScaleViews(*args, **options)(from_views([x], zero_rows="observed"))["view_0"].x.numpy()
+
+
+@pytest.mark.parametrize("method", ["standard", "minmax"])
+def test_statistics_come_from_observed_rows(random_graph, method):
+    result = ScaleViews(method)(random_graph)
+    for name, x in random_graph.to_views().items():
+        low, high = np.nanmin(x, axis=0), np.nanmax(x, axis=0)
+        z_scores = (x - np.nanmean(x, axis=0)) / np.nanstd(x, axis=0)
+        expected = z_scores if method == "standard" else (x - low) / (high - low)
+        np.testing.assert_allclose(result[name].x, np.nan_to_num(expected), atol=1e-4)
+
+
+def test_auto_takes_roots_of_skewed_columns_and_removes_units():
+    rng = np.random.default_rng(0)
+    x = np.stack([rng.lognormal(size=200), rng.normal(size=200), 1 - rng.random(200) ** 4], axis=1)
+    assert (abs(skew(np.sqrt(x[:, [0, 2]]))) < abs(skew(x[:, [0, 2]]))).tolist() == [True, False]
+    expected = np.column_stack([np.sqrt(x[:, 0]), x[:, 1:]])
+    expected = (expected - expected.mean(0)) / np.sqrt(expected.std(0) * np.ptp(expected, axis=0))
+    for units in 1, [1e-6, 1e6, 3]:
+        np.testing.assert_allclose(scaled(x * units, "auto"), expected / expected.std(), atol=1e-4)
+
+
+def test_auto_gives_counts_tf_idf():
+    x = np.random.default_rng(0).poisson(0.2, size=(50, 60))
+    expected = np.log1p(x) * (1 + np.log(51 / (1 + (x > 0).sum(axis=0))))
+    expected /= np.linalg.norm(expected, axis=1, keepdims=True)
+    expected -= expected.mean(axis=0)
+    np.testing.assert_allclose(scaled(x, "auto"), expected / expected.std(), atol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["auto", "standard", "minmax", "none"])
+@pytest.mark.parametrize("rate", [0.2, 2])
+@pytest.mark.parametrize("width", [5, 60])
+def test_storage_does_not_matter(method, rate, width):
+    x = np.random.default_rng(0).poisson(rate, size=(80, 60))
+    dense, sparse = (scaled(a, method, max_width=width) for a in (x, sp.csr_array(x)))
+    np.testing.assert_allclose(sparse, dense, atol=2e-3)
+
+
+@pytest.mark.parametrize("shape", [(40, 9), (9, 40)])
+def test_reduction_keeps_the_leading_components(shape):
+    x = np.random.default_rng(0).normal(5, size=shape)
+    u, s, _ = np.linalg.svd(x - x.mean(axis=0), full_matrices=False)
+    np.testing.assert_allclose(
+        pdist(scaled(x, "none", max_width=3)), pdist((u * s)[:, :3]), atol=1e-4
+    )
+
+
+def test_a_wide_sparse_view_is_never_dense(monkeypatch):
+    x = sp.random_array((1100, 30_000), density=1e-3, rng=0)
+    monkeypatch.setattr(torch.Tensor, "to_dense", None)
+    original = sp.csr_array.toarray
+
+    def guarded(self, *args, **options):
+        assert self.shape != x.shape
+        return original(self, *args, **options)
+
+    monkeypatch.setattr(sp.csr_array, "toarray", guarded)
+    assert scaled(x, "auto", max_width=8).shape == (1100, 8)
+
+
+def test_a_fitted_scaling_fills_new_cells_with_old_means():
+    scaling = ScaleViews("none").fit(from_views([[[1.0, 2.0], [3.0, 6.0]]]))
+    with pytest.warns(UserWarning, match="Filled 1 NaN cells"):
+        assert scaling(from_views([[[9.0, np.nan]]]))["view_0"].x.tolist() == [[9, 4]]
+    with pytest.raises(ValueError, match=r"widths \[2\], but these \[1\]"):
+        scaling(from_views([[[9.0]]]))
+
+
+@pytest.mark.parametrize("filler", [np.nan, 0, 1e30])
+def test_builders_never_read_hidden_rows(random_graph, filler):
+    views = {name: np.nan_to_num(x, nan=filler) for name, x in random_graph.to_views().items()}
+    graphs = random_graph, from_views(views, random_graph.mask)
+    results = [
+        (ViewKNN(3)(ScaleViews()(g)).edge_index_dict, mvg.edges.informativeness(g)) for g in graphs
+    ]
+    torch.testing.assert_close(*results, rtol=0, atol=0, equal_nan=True)
