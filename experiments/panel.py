@@ -31,7 +31,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time; keep 1 for timings")
     parser.add_argument(
-        "--out", type=Path, default=Path("results"), help="runs stored here are not repeated"
+        "--out",
+        type=Path,
+        default=Path("results"),
+        help="runs stored here are not repeated until mvgraph changes",
     )
     options = parser.parse_args(arguments)
 

@@ -5,6 +5,7 @@ import json
 import time
 import traceback
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -35,8 +36,20 @@ def measure(method: str, case: Case, seed: int) -> dict[str, float]:
     return scores
 
 
+@cache
+def _fingerprint() -> str:
+    """A hash of mvgraph's source, so that a stored run is not taken for one of changed code."""
+    files = sorted(Path(mvg.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
+
+
 def _stored_run(method: str, case: Case, seed: int, folder: Path) -> dict[str, Any]:
-    record: dict[str, Any] = {"method": method, "case": str(case), "mask": seed}
+    record: dict[str, Any] = {
+        "method": method,
+        "case": str(case),
+        "mask": seed,
+        "code": _fingerprint(),
+    }
     path = folder / f"{hashlib.sha256(json.dumps(record).encode()).hexdigest()[:16]}.json"
     if path.exists() and "error" not in (stored := json.loads(path.read_text())):
         return stored

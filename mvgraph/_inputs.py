@@ -44,6 +44,8 @@ def to_numpy(values: Any) -> np.ndarray:
     if isinstance(values, Tensor):
         values = values.detach().cpu()
         values = values.float() if values.dtype == torch.bfloat16 else values
+    if np.ma.is_masked(values):
+        return values.astype(np.float64).filled(np.nan)
     return np.asarray(values)
 
 
@@ -136,7 +138,7 @@ def align(views: Sequence[View]) -> tuple[pd.Index, list[np.ndarray]]:
     return indexes[0][1] if indexes else pd.RangeIndex(size), [np.arange(size)] * len(views)
 
 
-def _by_id(what: str, table: Any, ids: pd.Index) -> Any:
+def by_id(what: str, table: Any, ids: pd.Index) -> Any:
     """Order a pandas object's rows like `ids`, unless its index only counts rows."""
     if table.index.equals(pd.RangeIndex(len(ids))) and not ids.isin(table.index).all():
         return table
@@ -152,8 +154,13 @@ def _by_id(what: str, table: Any, ids: pd.Index) -> Any:
 def parse_mask(mask: Any, ids: pd.Index, names: list[str]) -> np.ndarray:
     """Return the mask as booleans of shape [N, V]."""
     if isinstance(mask, pd.DataFrame):
-        mask = _by_id("mask", mask, ids).rename(columns=str)
-        mask = mask[names] if set(mask.columns) == set(names) else mask
+        mask = by_id("mask", mask, ids).rename(columns=str)
+        if set(mask.columns) == set(names):
+            mask = mask[names]
+        elif set(mask.columns) & set(names):
+            raise ValueError(
+                f"mask has the columns {list(mask.columns)}, but the views are {names}."
+            )
     mask = to_numpy(mask)
     if mask.shape != (len(ids), len(names)):
         raise ValueError(
@@ -167,7 +174,7 @@ def parse_mask(mask: Any, ids: pd.Index, names: list[str]) -> np.ndarray:
 
 def parse_labels(y: Any, ids: pd.Index) -> tuple[Tensor, np.ndarray]:
     """Return integer codes and the sorted class names that they index."""
-    labels = to_numpy(_by_id("y", y, ids) if isinstance(y, pd.Series | pd.DataFrame) else y)
+    labels = to_numpy(by_id("y", y, ids) if isinstance(y, pd.Series | pd.DataFrame) else y)
     if labels.shape not in ((len(ids),), (len(ids), 1), (1, len(ids))):
         raise ValueError(f"y has shape {labels.shape}, but there are {len(ids):,} samples.")
     codes, classes = pd.factorize(labels.ravel(), sort=True)
@@ -217,7 +224,7 @@ def _refuse_ambiguous_zeros(name: str, nonzeros: np.ndarray, width: int) -> None
     if width > 1 and many and len(others) and others.mean() > 0.95 * width:
         raise ValueError(
             f"View {name!r} has {count:,} all-zero rows and hardly any other zero, so they may "
-            "stand for missing samples. Say which with zero_rows='missing' or "
+            "stand for missing samples. Build the graph with zero_rows='missing' or "
             "zero_rows='observed', or give a mask."
         )
 

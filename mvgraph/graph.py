@@ -17,7 +17,15 @@ from mvgraph import _inputs
 from mvgraph._checks import check_choice
 
 # A node type becomes a key of `ModuleDict` under `to_hetero`, and shares the graph's namespace.
-_RESERVED = {*dir(torch.nn.ModuleDict()), *keyword.kwlist, "y", "ids", "classes", "knn"}
+_RESERVED = {
+    *dir(torch.nn.ModuleDict()),
+    *keyword.kwlist,
+    "y",
+    "ids",
+    "classes",
+    "zero_rows",
+    "knn",
+}
 
 
 class MultiViewGraph(HeteroData):
@@ -75,12 +83,14 @@ class MultiViewGraph(HeteroData):
         parsed = _inputs.parse_views(views, sample_ids, columns)
         names = [view.name for view in parsed]
         ids, rows = _inputs.align(parsed)
+        graph = cls()
+        if zero_rows is not None:
+            graph.zero_rows = zero_rows  # a fitted model reads new samples in the same way
         if mask is None:
             allowed = np.ones((len(ids), len(names)), dtype=bool)
         else:
             allowed, zero_rows = _inputs.parse_mask(mask, ids, names), zero_rows or "observed"
 
-        graph = cls()
         for v, (view, node_type) in enumerate(zip(parsed, _node_types(names), strict=True)):
             store = graph.get_node_store(node_type)
             store.x, store.observed = _inputs.place_view(view, rows[v], allowed[:, v], zero_rows)
@@ -130,6 +140,12 @@ class MultiViewGraph(HeteroData):
         names = np.concatenate([c[part.numpy()] for c, part in zip(classes, parts, strict=True)])
         return torch.as_tensor(pd.Index(self.class_names).get_indexer(names), device=y.device)
 
+    @property
+    def zero_rule(self) -> str | None:
+        """The `zero_rows` that the graph was built with."""
+        rule = self._global_store.get("zero_rows")
+        return rule[0] if isinstance(rule, list) else rule
+
     def node_type(self, view: str) -> str:
         """The key of a view in ``x_dict`` and ``metadata()``: its name, made safe for PyG."""
         return self.node_types[self.view_index(view)]
@@ -176,6 +192,8 @@ class MultiViewGraph(HeteroData):
             if "columns" in store:
                 new.columns = self.column_names(name)
         graph.ids = self.sample_ids[rows]
+        if rule := self.zero_rule:
+            graph.zero_rows = rule
         if (y := self.y) is not None:
             graph._global_store.y = y[torch.as_tensor(rows.copy(), device=y.device)]
             graph.classes = self.class_names
@@ -247,7 +265,8 @@ class MultiViewGraph(HeteroData):
         if len(sizes) > 1 and raise_on_error:
             raise ValueError(f"The views hold {sorted(sizes)} samples. Subset with graph.select.")
         # Without edges PyG has nothing to check, and would only warn that there are none.
-        return len(sizes) <= 1 and (not self.edge_types or super().validate(raise_on_error))
+        linked = any("edge_index" in store for store in self.edge_stores)
+        return len(sizes) <= 1 and (not linked or super().validate(raise_on_error))
 
     def _to_canonical(self, *args: Any) -> Any:
         key = args[0] if len(args) == 1 else args
@@ -288,8 +307,12 @@ class MultiViewGraph(HeteroData):
 
 
 def _unbatched(value: Any) -> Any:
-    """A Batch holds a list of its graphs' names; they describe the same view."""
-    return value[0] if isinstance(value, list) else value
+    """A Batch holds a list of its graphs' names, which must agree."""
+    if not isinstance(value, list):
+        return value
+    if not all(np.array_equal(value[0], other) for other in value):
+        raise ValueError("The graphs of a Batch need the same views and columns, in one order.")
+    return value[0]
 
 
 def _node_types(names: list[str]) -> list[str]:

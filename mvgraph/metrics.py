@@ -8,11 +8,13 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix, pair_confusion_matrix
 
-from mvgraph._inputs import to_numpy
+from mvgraph._inputs import by_id, to_numpy
 
 
 def evaluate(y: Any, labels: Any) -> dict[str, float]:
     """Compare cluster `labels` with the known classes `y`, sample by sample.
+
+    Two Series that are indexed by sample ID are aligned; anything else goes by position.
 
     Returns
     -------
@@ -75,6 +77,10 @@ def calibration(y: Any, probabilities: Any) -> dict[str, float]:
 def _codes(y: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
     if y is None:
         raise ValueError("There are no known classes to score against: y is None.")
+    if all(
+        isinstance(s, pd.Series) and not s.index.equals(pd.RangeIndex(len(s))) for s in (y, labels)
+    ):
+        y = y if y.index.equals(labels.index) else by_id("y", y, labels.index)
     y, labels = (pd.factorize(to_numpy(values).ravel())[0] for values in (y, labels))
     if len(y) != len(labels) or len(y) == 0:
         raise ValueError(f"y has {len(y):,} entries, and labels has {len(labels):,}.")

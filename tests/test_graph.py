@@ -245,3 +245,16 @@ def test_the_builders_load_no_model_or_file_code():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "mvgraph.edges" in loaded
     assert not {"mvgraph.nn", "mvgraph.cluster", "mvgraph.io", "matplotlib"} & set(loaded)
+
+
+def test_a_masked_array_keeps_its_mask():
+    x = np.ma.masked_equal([[1, 2], [-999, -999], [3, 4]], -999)
+    assert from_views([x, ONES]).mask[:, 0].tolist() == [True, False, True]
+
+
+def test_names_that_disagree_are_never_matched_by_position():
+    with pytest.raises(ValueError, match="mask has the columns"):
+        from_views({"a": ONES, "b": ONES}, pd.DataFrame(ONES, columns=["b", "A"]))
+    graphs = [from_views({"a": pd.DataFrame(ONES, columns=list(names))}) for names in ("pq", "qp")]
+    with pytest.raises(ValueError, match="same views and columns"):
+        Batch.from_data_list(graphs).column_names("a")

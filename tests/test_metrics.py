@@ -1,6 +1,7 @@
 from itertools import combinations, permutations
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from mvgraph.metrics import calibration, evaluate
@@ -36,3 +37,10 @@ def test_calibration_measures_the_gap_between_confidence_and_accuracy():
         y = np.where(rng.random(20_000) < confidence - gap, 1 - labels, labels)
         expected = {"ece": gap, "confident_acc": 0.9 - gap, "doubtful_acc": 0.7 - gap}
         assert calibration(y, probabilities) == pytest.approx(expected, abs=0.015)
+
+
+def test_series_are_aligned_by_sample_id():
+    y = pd.Series(list("aabb"), index=list("pqrs"))
+    assert evaluate(y, pd.Series([0, 1, 0, 1], index=list("prqs")))["acc"] == 1
+    with pytest.raises(ValueError, match="no row for sample 't'"):
+        evaluate(y, pd.Series([0, 1, 0, 1], index=list("prqt")))

@@ -3,7 +3,7 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any, Self
 
@@ -110,7 +110,7 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
         return self.scaler_.apply(graph)
 
     def _fit_scaled(self, graph: MultiViewGraph, generator: torch.Generator) -> Self:
-        self.sample_ids_, self.observed_ = graph.sample_ids, to_numpy(graph.mask)
+        self.sample_ids_, self.observed_ = graph.sample_ids.copy(), to_numpy(graph.mask)
         with torch.enable_grad():
             self.probabilities_, self.embedding_ = _finite(*self._fit(graph, generator))
         self.labels_ = self.probabilities_.argmax(axis=1)
@@ -122,8 +122,7 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
             check_choice("n_clusters, unless a number,", self.n_clusters, ["auto"])
             largest = min(max(2, num_samples // _SMALLEST_MEAN_SIZE), num_samples)
             return [k for k in _AUTO_CANDIDATES if k <= largest] or [1]
-        many = isinstance(self.n_clusters, Iterable)
-        counts: list[Any] = [*self.n_clusters] if many else [self.n_clusters]  # type: ignore[misc]
+        counts = np.atleast_1d(to_numpy(self.n_clusters)).tolist()
         for count in counts or [self.n_clusters]:
             check_count("n_clusters", count)
             if count > num_samples:

@@ -18,7 +18,7 @@ def kmeans_runs(
     origin = x.mean(dim=0)
     x = x - origin
     centres = (
-        _seed(x, n_clusters, starts, generator) if isinstance(starts, int) else starts - origin
+        starts - origin if isinstance(starts, Tensor) else _seed(x, n_clusters, starts, generator)
     )
     runs, norms = len(centres), x.square().sum(dim=1, keepdim=True)
     offsets = n_clusters * torch.arange(runs, device=x.device)

@@ -18,11 +18,13 @@ class Schema:
     views: list[str]
     widths: list[int]
     columns: list[np.ndarray | None]
+    zero_rows: str | None
 
     @classmethod
     def of(cls, graph: MultiViewGraph) -> "Schema":
         widths = [store.x.shape[1] for store in graph.node_stores]
-        return cls(graph.views, widths, [graph.column_names(view) for view in graph.views])
+        columns = [graph.column_names(view) for view in graph.views]
+        return cls(graph.views, widths, columns, graph.zero_rule)
 
     def name_views(self, data: Any) -> Any:
         """Give the views in a list the model's names, by position."""
@@ -38,7 +40,9 @@ class Schema:
     def match(self, data: Any) -> MultiViewGraph:
         """Arrange new samples as the training data was: by name, or by position for a list."""
         if not isinstance(data, MultiViewGraph):
-            data = MultiViewGraph.from_views(self.name_views(data), allow_empty_views=True)
+            data = MultiViewGraph.from_views(
+                self.name_views(data), zero_rows=self.zero_rows, allow_empty_views=True
+            )
         if unknown := [view for view in data.views if view not in self.views]:
             raise ValueError(f"The model has no view {unknown[0]!r}; its views are {self.views}.")
 

@@ -10,10 +10,9 @@ from mvgraph._checks import check_memory
 from mvgraph._inputs import to_numpy
 from mvgraph.cluster import _proposals
 from mvgraph.cluster._links import Links
-from mvgraph.nn.beliefs import cluster_links, modularity, refine_beliefs, sharpness
+from mvgraph.nn.beliefs import cluster_links, refine_beliefs, sharpness
 
 PROPOSALS = ("merged", "spectral")
-_EMPTY_PENALTY = 0.5  # in units of 1 / K, which is what an average cluster can add to modularity
 
 
 class Search:
@@ -74,13 +73,16 @@ class Search:
         return refine_beliefs(beliefs, self.experts, rounds)
 
     def score(self, beliefs: Tensor) -> Tensor:
-        """``[P]`` modularity on the joint graph, less a penalty for each empty cluster."""
-        n_clusters = beliefs.shape[2]
-        links = cluster_links(beliefs.argmax(dim=2), *self.joint, n_clusters)
-        return modularity(links) - _EMPTY_PENALTY * (links.sum(dim=2) == 0).sum(dim=1) / n_clusters
+        """``[P]`` `sharpness` on the joint graph, times the share of clusters that have samples."""
+        links = cluster_links(beliefs.argmax(dim=2), *self.joint, beliefs.shape[2])
+        return sharpness(links) * (links.sum(dim=2) > 0).float().mean(dim=1)
 
     def count_score(self, beliefs: Tensor) -> float:
-        """How well K suits the data: the best `sharpness` of a partition with no empty cluster."""
+        """How well K suits the data: the best `sharpness` on the views' own graphs.
+
+        Those, unlike the joint graph, disagree about a cut that goes through a cluster. Partitions
+        with an empty cluster do not count.
+        """
         links = cluster_links(beliefs.argmax(dim=2), *self.union, beliefs.shape[2])
         return float((sharpness(links) * (links.sum(dim=2) > 0).all(dim=1)).max())
 

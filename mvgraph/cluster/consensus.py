@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from mvgraph import edges
-from mvgraph._checks import check_choice, check_count
+from mvgraph._checks import check_count
 from mvgraph.cluster._base import Estimator
 from mvgraph.cluster._calibration import fit_temperature
 from mvgraph.cluster._links import Links, rank_weights
@@ -93,8 +93,8 @@ class GraphConsensus(Estimator):
         check_count("n_neighbors", self.n_neighbors)
         check_count("n_starts", self.n_starts)
         check_count("n_rounds", self.n_rounds, low=0)
-        for kind in list(self.proposals) or [""]:
-            check_choice("Each of proposals", kind, PROPOSALS)
+        if not self.proposals or not set(self.proposals) <= set(PROPOSALS):
+            raise ValueError(f"proposals must list some of {PROPOSALS}, got {self.proposals!r}.")
         return ScaleViews(self.scaling, max_width=_WIDTH).fit(graph)
 
     def _fit(self, graph: MultiViewGraph, generator: torch.Generator) -> tuple[Tensor, Tensor]:
@@ -120,8 +120,9 @@ class GraphConsensus(Estimator):
     def _link(self, graph: MultiViewGraph, n_clusters: int, generator: torch.Generator) -> Search:
         """Learn the spaces, and build the graphs in them."""
 
-        def limit(k: int, size: int) -> int:  # at most half the mean cluster
-            return min(k, max(4, size // (2 * n_clusters)))
+        def limit(k: int, size: int) -> int:  # half the mean cluster, or four if they fit in it
+            mean = size // n_clusters
+            return min(k, max(mean // 2, min(4, mean - 1), 1))
 
         xs, mask = [store.x for store in graph.node_stores], graph.mask
         sizes = mask.sum(dim=0).tolist()

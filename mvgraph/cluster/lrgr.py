@@ -263,7 +263,7 @@ def _stored_edges(graph: MultiViewGraph) -> list[Tensor]:
     stored = {
         key[0]: store.edge_index
         for key, store in graph.edge_items()
-        if key == (key[0], "knn", key[0])
+        if key == (key[0], "knn", key[0]) and "edge_index" in store
     }
     if not stored:
         return []

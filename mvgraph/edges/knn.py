@@ -14,7 +14,7 @@ METRICS = ("cosine", "euclidean")
 
 def search(base: Tensor, queries: Tensor, k: int, *, inner_product: bool) -> Tensor:
     """Return ``[queries, min(k, len(base))]`` rows of `base`, best first, on the data as it is."""
-    k = min(k, len(base))
+    k = min(int(k), len(base))
     if k == 0 or len(queries) == 0:
         return torch.empty(len(queries), k, dtype=torch.long, device=base.device)
     check_memory(f"Finding {len(queries):,} × {k:,} neighbours", 40 * len(queries) * k, "Lower k.")
@@ -43,7 +43,7 @@ def nearest(base: Tensor, queries: Tensor, k: int = 10, *, metric: str = "cosine
     check_count("k", k)
     check_choice("metric", metric, METRICS)
     same = queries is base
-    base, queries = base.detach().float(), queries.detach().float()
+    base, queries = (torch.as_tensor(x).detach().float() for x in (base, queries))
     if metric == "cosine":
         base = unit_rows(base)
         queries = base if same else unit_rows(queries)

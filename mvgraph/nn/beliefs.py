@@ -51,22 +51,17 @@ def cluster_links(labels: Tensor, edge_index: Tensor, weight: Tensor, n_clusters
     return torch.stack(tables).view(-1, n_clusters, n_clusters) / weight.sum().clamp_min(1e-30)
 
 
-def modularity(links: Tensor) -> Tensor:
-    """``[P]`` share of the weight inside clusters, less the share expected by chance.
-
-    Examples
-    --------
-    >>> modularity(torch.tensor([[[0.5, 0.0], [0.0, 0.5]]]))
-    tensor([0.5000])
-    """
-    return (links.diagonal(dim1=1, dim2=2) - links.sum(dim=2).square()).sum(dim=1)
-
-
 def sharpness(links: Tensor) -> Tensor:
     """``[P]`` mutual information between the clusters at an edge's ends, times (weight inside)².
 
     The first factor rewards each further cluster that neighbours agree on, and the second charges
-    for the edges that it cuts.
+    for the edges that it cuts. Modularity, by contrast, would rather split a large cluster than
+    keep a small one.
+
+    Examples
+    --------
+    >>> sharpness(torch.tensor([[[0.5, 0.0], [0.0, 0.5]]]))  # log 2
+    tensor([0.6931])
     """
     volume = links.sum(dim=2)
     information = links.xlogy(links).sum(dim=(1, 2)) - 2 * volume.xlogy(volume).sum(dim=1)

@@ -1,7 +1,9 @@
 """Scale each view by the statistics of its observed rows."""
 
 from collections.abc import Mapping
+from typing import Any
 
+import numpy as np
 from torch_geometric.transforms import BaseTransform
 
 from mvgraph._checks import check_choice, check_count, per_view
@@ -42,10 +44,12 @@ class ScaleViews(BaseTransform):
         self.method = method
         self.max_width = max_width
         self.scalers: list[ViewScaler] | None = None
+        self.columns: dict[str, Any] = {}  # of the fitted graph, by view
 
     def fit(self, graph: MultiViewGraph) -> "ScaleViews":
         """Fix the statistics, so that later graphs with the same views are scaled like this one."""
         self.scalers = self._learn(graph)
+        self.columns = {view: graph.column_names(view) for view in graph.views}
         return self
 
     def _learn(self, graph: MultiViewGraph) -> list[ViewScaler]:
@@ -67,6 +71,8 @@ class ScaleViews(BaseTransform):
     def apply(self, graph: MultiViewGraph) -> MultiViewGraph:
         """Scale as a call does, but give no warning of NaN cells."""
         scalers = self.scalers or self._learn(graph)
+        if self.columns:
+            self._check_names(graph)
         widths = [len(s.fill) for s in scalers], [store.x.shape[1] for store in graph.node_stores]
         if widths[0] != widths[1]:
             raise ValueError(f"The fitted views have widths {widths[0]}, but these {widths[1]}.")
@@ -76,6 +82,14 @@ class ScaleViews(BaseTransform):
                 for scaler, store in zip(scalers, graph.node_stores, strict=True)
             ]
         )
+
+    def _check_names(self, graph: MultiViewGraph) -> None:
+        if graph.views != list(self.columns):
+            raise ValueError(f"The fitted views are {list(self.columns)}, but these {graph.views}.")
+        for view, fitted in self.columns.items():
+            given = graph.column_names(view)
+            if fitted is not None and given is not None and not np.array_equal(fitted, given):
+                raise ValueError(f"View {view!r} needs the columns of the fit, in their order.")
 
     def __repr__(self) -> str:
         return f"ScaleViews({self.method!r}, max_width={self.max_width})"

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from mvgraph.edges import features
 
 METHODS = ("auto", "standard", "minmax", "none")
+_DENSE_CELLS = 2**24
 _COUNT_DENSITY = 0.3  # a non-negative view with fewer non-zeros than this is taken for counts
 
 
@@ -57,7 +58,9 @@ class ViewScaler:
         elif method == "minmax":
             scaler.shift = low
         if x.shape[1] > max_width:
-            scaled = x * scaler.weight if sp.issparse(x) else (x - scaler.shift) * scaler.weight
+            # Centring would make a large sparse matrix dense, so one axis goes to its mean instead.
+            large = sp.issparse(x) and x.shape[0] * x.shape[1] > _DENSE_CELLS
+            scaled = x * scaler.weight if large else scaler._project(x)
             scaler.axes = features.leading_axes(scaled, max_width)
         if method == "auto":
             scaler.weight /= np.sqrt(np.mean(scaler._project(x) ** 2, dtype=np.float64)) or 1.0

@@ -40,10 +40,14 @@ def test_one_weak_view_gives_less_confidence_than_one_strong_view(planted):
     assert weak < 0.75 < 0.9 < strong
 
 
-def test_unequal_clusters_are_found(planted):
-    views, y = planted(n=1200, k=4, noise=0.6)
-    rows = np.concatenate([np.flatnonzero(y == c)[:n] for c, n in enumerate([300, 100, 40, 20])])
-    assert accuracy(DropViews(0.5, random_state=0)(from_views(views, y=y).select(rows)), 4) > 0.97
+@pytest.mark.parametrize("sizes", [(300, 100, 40, 20), (500, 50, 20), (950, 50)])
+def test_unequal_clusters_are_found(planted, sizes):
+    views, y = planted(n=sizes[0] * len(sizes), k=len(sizes), noise=0.6)
+    rows = np.concatenate([np.flatnonzero(y == c)[:n] for c, n in enumerate(sizes)])
+    assert (
+        accuracy(DropViews(0.5, random_state=0)(from_views(views, y=y).select(rows)), len(sizes))
+        > 0.99
+    )
 
 
 def test_the_metric_ignores_what_only_one_view_shows(planted):
@@ -85,3 +89,14 @@ def test_kmeans_reseeds_an_empty_cluster(planted):
     labels, centres = kmeans(x, 3, torch.Generator(), centres=stranded)
     assert mvg.metrics.evaluate(y, labels)["acc"] == 1
     torch.testing.assert_close(centres, torch.stack([x[labels == c].mean(0) for c in range(3)]))
+
+
+def test_new_zero_rows_are_read_as_in_the_fit(planted_graph):
+    views = {name: np.nan_to_num(x) for name, x in planted_graph().to_views().items()}
+    model = mvg.GraphConsensus(3, random_state=0).fit(from_views(views, zero_rows="missing"))
+    assert model.to_frame(views).views.tolist() == model.to_frame().views.tolist()
+
+
+@pytest.mark.parametrize(("n", "k"), [(4, 2), (9, 3)])
+def test_a_handful_of_samples(planted_graph, n, k):
+    assert accuracy(planted_graph(rate=0, n=n, k=k, noise=0.05), k, n_starts=np.int64(2)) == 1

@@ -163,6 +163,17 @@ def test_impossible_requests_are_refused(make, graph, planted):
         make().predict(graph)
 
 
+def test_numpy_and_torch_integers_are_options(make, fitted, graph):
+    model = make().set_params(n_clusters=graph.y.max() + 1, random_state=np.int64(0))
+    assert_same_fit(model.set_params(n_neighbors=np.int64(model.n_neighbors)).fit(graph), fitted)
+
+
+def test_a_look_at_absent_edges_changes_nothing(make, fitted, graph):
+    graph = graph.clone()
+    assert "edge_index" not in graph["a", "knn", "a"]
+    assert_same_fit(make().fit(graph), fitted)
+
+
 def test_clusters_never_empty_in_silence(make):
     with pytest.warns(ConvergenceWarning, match="Only 1 of the 3 clusters"):
         make().fit([np.ones((30, 2)), np.ones((30, 3))])

@@ -61,7 +61,9 @@ def test_the_warm_start_is_graph_consensus_and_the_network_gives_the_labels(
     start = mvg.GraphConsensus(5, random_state=0).fit(graph)
     untrained, trained = (estimator(5, epochs=n, random_state=0).fit(graph) for n in (0, 40))
     np.testing.assert_array_equal(trained.start_.probabilities_, start.probabilities_)
-    assert not np.array_equal(untrained.labels_, start.labels_)
+    np.testing.assert_array_equal(trained.predict(graph), trained.labels_)
+    assert trained.history_.query("stage == 'training'").loss.iloc[[0, -1]].is_monotonic_decreasing
+    assert np.abs(untrained.probabilities_ - trained.probabilities_).max() > 0.1
     assert (trained.labels_ == start.labels_).mean() > 0.95
     confidence = [m.probabilities_.max(axis=1).mean() for m in (trained, start)]
     assert confidence[0] <= confidence[1] + 1e-3

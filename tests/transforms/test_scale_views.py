@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 import torch
@@ -90,3 +91,12 @@ def test_builders_never_read_hidden_rows(random_graph, filler):
         (ViewKNN(3)(ScaleViews()(g)).edge_index_dict, mvg.edges.informativeness(g)) for g in graphs
     ]
     torch.testing.assert_close(*results, rtol=0, atol=0, equal_nan=True)
+
+
+def test_a_fitted_scaling_refuses_views_or_columns_in_another_order():
+    table = pd.DataFrame({"p": [1.0, 2.0], "q": [30.0, 10.0]})
+    scaling = ScaleViews().fit(from_views({"a": table, "b": table}))
+    with pytest.raises(ValueError, match=r"fitted views are \['a', 'b'\]"):
+        scaling(from_views({"b": table, "a": table}))
+    with pytest.raises(ValueError, match="'b' needs the columns of the fit"):
+        scaling(from_views({"a": table, "b": table[["q", "p"]]}))
