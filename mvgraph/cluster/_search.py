@@ -10,9 +10,11 @@ from mvgraph._checks import check_memory
 from mvgraph._inputs import to_numpy
 from mvgraph.cluster import _proposals
 from mvgraph.cluster._links import Links
-from mvgraph.nn.beliefs import cluster_links, refine_beliefs, sharpness
+from mvgraph.nn.beliefs import cluster_links, inside_share, modularity, refine_beliefs, sharpness
 
 PROPOSALS = ("merged", "spectral")
+_EMPTY_PENALTY = 0.5  # in units of 1 / K, which is what an average cluster can add to modularity
+_STRAY_SHARE = 0.005  # of the edge weight: cuts that differ by less count as alike
 
 
 class Search:
@@ -73,9 +75,16 @@ class Search:
         return refine_beliefs(beliefs, self.experts, rounds)
 
     def score(self, beliefs: Tensor) -> Tensor:
-        """``[P]`` `sharpness` on the joint graph, times the share of clusters that have samples."""
-        links = cluster_links(beliefs.argmax(dim=2), *self.joint, beliefs.shape[2])
-        return sharpness(links) * (links.sum(dim=2) > 0).float().mean(dim=1)
+        """``[P]`` modularity on the joint graph, less penalties for empty clusters and wide cuts.
+
+        Modularity alone would rather split a large cluster than keep a small one, so a partition
+        that cuts over twice the weight that another needs to cut goes to the back.
+        """
+        n_clusters = beliefs.shape[2]
+        links = cluster_links(beliefs.argmax(dim=2), *self.joint, n_clusters)
+        empty, cut = (links.sum(dim=2) == 0).sum(dim=1), 1 - inside_share(links)
+        wasteful = cut > 2 * cut[empty == empty.min()].min() + _STRAY_SHARE
+        return modularity(links) - _EMPTY_PENALTY * empty / n_clusters - wasteful.float()
 
     def count_score(self, beliefs: Tensor) -> float:
         """How well K suits the data: the best `sharpness` on the views' own graphs.

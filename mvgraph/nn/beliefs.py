@@ -51,12 +51,21 @@ def cluster_links(labels: Tensor, edge_index: Tensor, weight: Tensor, n_clusters
     return torch.stack(tables).view(-1, n_clusters, n_clusters) / weight.sum().clamp_min(1e-30)
 
 
+def inside_share(links: Tensor) -> Tensor:
+    """``[P]`` share of the edge weight that lies inside clusters."""
+    return links.diagonal(dim1=1, dim2=2).sum(dim=1)
+
+
+def modularity(links: Tensor) -> Tensor:
+    """``[P]`` `inside_share`, less the share that chance would give."""
+    return inside_share(links) - links.sum(dim=2).square().sum(dim=1)
+
+
 def sharpness(links: Tensor) -> Tensor:
     """``[P]`` mutual information between the clusters at an edge's ends, times (weight inside)².
 
     The first factor rewards each further cluster that neighbours agree on, and the second charges
-    for the edges that it cuts. Modularity, by contrast, would rather split a large cluster than
-    keep a small one.
+    for the edges that it cuts.
 
     Examples
     --------
@@ -65,4 +74,4 @@ def sharpness(links: Tensor) -> Tensor:
     """
     volume = links.sum(dim=2)
     information = links.xlogy(links).sum(dim=(1, 2)) - 2 * volume.xlogy(volume).sum(dim=1)
-    return information * links.diagonal(dim1=1, dim2=2).sum(dim=1).square()
+    return information * inside_share(links).square()

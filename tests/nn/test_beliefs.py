@@ -4,7 +4,7 @@ import torch
 from sklearn.metrics import mutual_info_score
 
 from mvgraph.nn import Propagation
-from mvgraph.nn.beliefs import cluster_links, refine_beliefs, sharpness
+from mvgraph.nn.beliefs import cluster_links, modularity, refine_beliefs, sharpness
 
 
 def test_a_round_agrees_with_the_dense_product_of_experts(random_graph):
@@ -23,12 +23,14 @@ def test_a_round_agrees_with_the_dense_product_of_experts(random_graph):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_sharpness_agrees_with_its_definition(seed):
+def test_scores_agree_with_their_definitions(seed):
     rng = np.random.default_rng(seed)
     a = np.triu(rng.random((30, 30)) < 0.2, 1)
     a, labels = a | a.T, rng.integers(3, size=30)
     ends = np.array(a.nonzero())
     links = cluster_links(torch.tensor(labels[:, None]), torch.tensor(ends), torch.ones(a.sum()), 4)
     same = labels[:, None] == labels
+    beyond_chance = a / a.sum() - np.outer(a.sum(0), a.sum(0)) / a.sum() ** 2
+    assert modularity(links).item() == pytest.approx(beyond_chance[same].sum(), abs=1e-6)
     expected = mutual_info_score(*labels[ends]) * same[a].mean() ** 2
     assert sharpness(links).item() == pytest.approx(expected, abs=1e-6)
