@@ -1,9 +1,12 @@
 """Temperature scaling without labels."""
 
+import math
+
 from scipy.optimize import brentq
 from torch import Tensor
 
-_HOTTEST = 100.0
+_HOTTEST = 30.0  # in log T; a network's tight clusters can give logits in the millions
+_AT_CHANCE = 100.0
 
 
 def fit_temperature(logits: Tensor, confidence: float) -> float:
@@ -12,9 +15,11 @@ def fit_temperature(logits: Tensor, confidence: float) -> float:
     It only ever lowers confidence, and changes no sample's cluster.
     """
 
-    def excess(temperature: float) -> float:
-        return float((logits / temperature).softmax(dim=1).amax(dim=1).mean()) - confidence
+    def excess(log_t: float) -> float:
+        return float((logits * math.exp(-log_t)).softmax(dim=1).amax(dim=1).mean()) - confidence
 
-    if not excess(1.0) > 0:
+    if not excess(0) > 0:
         return 1.0
-    return _HOTTEST if excess(_HOTTEST) >= 0 else brentq(excess, 1.0, _HOTTEST, xtol=1e-3)
+    if excess(_HOTTEST) >= 0:  # the target is chance itself, and the labels must stay readable
+        return _AT_CHANCE
+    return math.exp(brentq(excess, 0, _HOTTEST, xtol=1e-4))
