@@ -58,13 +58,11 @@ def nearest(base: Tensor, queries: Tensor, k: int = 10, *, metric: str = "cosine
     return search(base, queries, k, inner_product=metric == "cosine")
 
 
-def nearest_others(
-    base: Tensor, queries: Tensor, own: Tensor, k: int, *, metric: str = "cosine"
-) -> Tensor:
-    """Like `nearest`, but query i never gets row ``own[i]`` of `base`, which is itself."""
+def nearest_others(x: Tensor, k: int, *, metric: str = "cosine") -> Tensor:
+    """Like `nearest` of `x` among itself, but no row gets its own number."""
     check_count("k", k)
-    index = nearest(base, queries, k + 1, metric=metric)
-    return drop_one(index, index == own[:, None])
+    index = nearest(x, x, k + 1, metric=metric)
+    return drop_one(index, index == torch.arange(len(x), device=x.device)[:, None])
 
 
 def drop_one(index: Tensor, is_self: Tensor) -> Tensor:
@@ -106,4 +104,4 @@ def knn_edges(x: Any, k: int = 10, metric: str = "cosine") -> Tensor:
     """
     x = as_matrix(x)
     nodes = torch.arange(len(x), device=x.device)
-    return table_to_edges(nearest_others(x, x, nodes, k, metric=metric), nodes)
+    return table_to_edges(nearest_others(x, k, metric=metric), nodes)

@@ -47,8 +47,7 @@ def view_edges(
         sources = mask[:, v].nonzero().ravel()
         base = x[sources]
         if others is None:
-            own = torch.arange(len(base), device=x.device)
-            targets, table = sources, nearest_others(base, base, own, k, metric=metric)
+            targets, table = sources, nearest_others(base, k, metric=metric)
         else:
             targets = others[1][:, v].nonzero().ravel()
             table = drop_one(*nearest_with_repeats(base, others[0][v][targets], k + 1, metric))
