@@ -58,6 +58,9 @@ class SI3(NetworkEstimator):
         The share of missing positions to impute, from the most informative down. 0 gives DVIMC.
     selection_threshold
         If given, impute the positions that score above this instead.
+    selection
+        ``"random"`` shuffles the training samples' scores, and so imputes the same share at random.
+        It is the control for ``"informativeness"``.
     coherence_weight, guidance_weight
         Weights of the coherence term (the paper's α) and of the warm start's pseudo-labels.
     likelihood
@@ -98,6 +101,7 @@ class SI3(NetworkEstimator):
         init: str = "consensus",
         selection_ratio: float = 0.5,
         selection_threshold: float | None = None,
+        selection: str = "informativeness",
         coherence_weight: float = 10.0,
         guidance_weight: float = 200.0,
         likelihood: str | Sequence[str] | Mapping[str, str] = "gaussian",
@@ -119,6 +123,7 @@ class SI3(NetworkEstimator):
         self.init = init
         self.selection_ratio = selection_ratio
         self.selection_threshold = selection_threshold
+        self.selection = selection
         self.coherence_weight = coherence_weight
         self.guidance_weight = guidance_weight
         self.likelihood = likelihood
@@ -149,6 +154,7 @@ class SI3(NetworkEstimator):
 
     def _prepare(self, graph: MultiViewGraph, generator: torch.Generator) -> ScaleViews:
         check_number("selection_ratio", self.selection_ratio, 0, 1)
+        check_choice("selection", self.selection, ("informativeness", "random"))
         if self.selection_threshold is not None:
             check_number("selection_threshold", self.selection_threshold)
         for name in "coherence_weight", "guidance_weight", "mixture_learning_rate":
@@ -184,6 +190,9 @@ class SI3(NetworkEstimator):
 
         correlation = edges.view_correlation(self.codes_)
         scores = edges.informativeness(self.codes_, correlation)
+        if self.selection == "random":  # from a copy, so that training draws as it otherwise would
+            order = torch.randperm(int((~mask).sum()), generator=generator.clone_state())
+            scores[~mask] = scores[~mask][order]
         self.threshold_ = self._threshold(scores)
         self.view_correlation_, self.informativeness_ = to_numpy(correlation), to_numpy(scores)
         self.selected_ = to_numpy(scores > self.threshold_)

@@ -63,3 +63,14 @@ def test_a_bernoulli_view_is_modelled_unscaled(planted):
     )
     with pytest.raises(ValueError, match=r"View 'b'.*from 0 to 1"):
         small(likelihood="bernoulli").fit(views)
+
+
+def test_the_random_control_imputes_as_many_positions_but_others(planted_graph):
+    graph = planted_graph()
+    scored, control = (
+        mvg.SI3(3, selection=selection, epochs=1, random_state=0).fit(graph).selected_
+        for selection in ("informativeness", "random")
+    )
+    assert control.sum() == scored.sum()
+    assert not (control & graph.mask.numpy()).any()
+    assert 0.2 < control[scored].mean() < 0.8
