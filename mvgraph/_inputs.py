@@ -49,6 +49,22 @@ def to_numpy(values: Any) -> np.ndarray:
     return np.asarray(values)
 
 
+def take_rows(x: Tensor, rows: Tensor) -> Any:
+    """Copy the flagged rows out as a NumPy array, or as SciPy CSR if `x` is sparse."""
+    index = rows.nonzero().ravel()
+    return to_scipy(x)[to_numpy(index)] if x.is_sparse else to_numpy(x[index])
+
+
+def keep_rows(x: Tensor, rows: Tensor) -> Tensor:
+    """Copy a dense or sparse `x` with zeros outside the flagged rows."""
+    if not x.is_sparse:
+        return x.where(rows[:, None], 0)
+    x = x.coalesce()
+    kept = rows[x.indices()[0]]
+    parts = x.indices()[:, kept], x.values()[kept], x.shape
+    return torch.sparse_coo_tensor(*parts, is_coalesced=True, check_invariants=False)
+
+
 def parse_views(views: Any, sample_ids: Any, columns: Mapping[str, Any] | None) -> list[View]:
     """Name the views and turn each into a matrix of numbers."""
     if isinstance(views, Mapping):

@@ -35,6 +35,8 @@ class MultiViewGraph(HeteroData):
 
     - ``graph[v].x``: ``[N, d_v]`` float32, dense or sparse COO, zero where the view is missing;
     - ``graph[v].observed``: ``[N]`` bool;
+    - ``graph[v].imputed``: ``[N]`` bool, once :class:`~mvgraph.transforms.SelectiveImpute` has
+      run. Such rows hold estimates in ``x``, and stay unobserved;
     - ``graph[v, "knn", v].edge_index``: neighbour → node, once
       :class:`~mvgraph.transforms.ViewKNN` has run.
 
@@ -119,6 +121,17 @@ class MultiViewGraph(HeteroData):
         return torch.stack([store.observed for store in self.node_stores], dim=1)
 
     @property
+    def imputed(self) -> Tensor:
+        """``[N, V]`` bool, true where a missing row holds an estimate."""
+        flags = [s.get("imputed", torch.zeros_like(s.observed)) for s in self.node_stores]
+        return torch.stack(flags, dim=1)
+
+    @property
+    def present(self) -> Tensor:
+        """``[N, V]`` bool, true where a row holds values, observed or imputed."""
+        return self.mask | self.imputed
+
+    @property
     def sample_ids(self) -> np.ndarray:
         """``[N]``: the users' IDs, or else each sample's row in the data first given."""
         return np.concatenate(self.ids) if isinstance(self.ids, list) else self.ids
@@ -165,14 +178,15 @@ class MultiViewGraph(HeteroData):
     def to_views(self) -> dict[str, Any]:
         """Copy the data out as ``{name: array}``, with NaN rows where a view is missing.
 
-        A sparse view comes as SciPy CSR with empty rows there, to be read with `mask`.
+        Imputed rows come like observed ones. A sparse view comes as SciPy CSR with empty rows
+        where it is missing, to be read with `present`.
         """
         views = {}
-        for name, store in zip(self.views, self.node_stores, strict=True):
+        for name, store, present in zip(self.views, self.node_stores, self.present.T, strict=True):
             if store.x.is_sparse:
-                views[name] = _inputs.to_scipy(store.x)
+                views[name] = _inputs.to_scipy(_inputs.keep_rows(store.x, present))
             else:
-                views[name] = _inputs.to_numpy(store.x.where(store.observed[:, None], torch.nan))
+                views[name] = _inputs.to_numpy(store.x.where(present[:, None], torch.nan))
         return views
 
     def select(self, index: Any) -> "MultiViewGraph":
@@ -189,6 +203,8 @@ class MultiViewGraph(HeteroData):
             x = store.x.index_select(0, taken)
             new.x, new.observed = x.coalesce() if x.is_sparse else x, store.observed[taken]
             new.name = name
+            if "imputed" in store:
+                new.imputed = store.imputed[taken]
             if "columns" in store:
                 new.columns = self.column_names(name)
         graph.ids = self.sample_ids[rows]
@@ -200,26 +216,28 @@ class MultiViewGraph(HeteroData):
         return graph
 
     def hide(self, hidden: Tensor) -> "MultiViewGraph":
-        """Copy the graph with the ``[N, V]`` positions in `hidden` erased, and without edges."""
+        """Copy the graph with the ``[N, V]`` positions in `hidden` erased.
+
+        The result has no edges and no imputed rows, since both were drawn from the erased rows.
+        """
         graph = self.select(slice(None))
         for store, column in zip(graph.node_stores, hidden.T, strict=True):
             store.observed = store.observed & ~column.to(store.x.device)
-            if store.x.is_sparse:
-                kept = store.observed[store.x.indices()[0]]
-                parts = store.x.indices()[:, kept], store.x.values()[kept], store.x.shape
-                store.x = torch.sparse_coo_tensor(*parts, is_coalesced=True, check_invariants=False)
-            else:
-                store.x = store.x.where(store.observed[:, None], 0)
+            store.x = _inputs.keep_rows(store.x, store.observed)
+            del store.imputed
         graph.check_observed()
         return graph
 
     def with_features(self, xs: Sequence[Tensor]) -> "MultiViewGraph":
-        """Copy the graph with other dense features, such as codes, for the same samples."""
+        """Copy the graph with other dense features, such as codes, for the same samples.
+
+        Observed and imputed rows are taken from `xs`, and the others are set to zero.
+        """
         graph = copy.copy(self)
-        for store, x in zip(graph.node_stores, xs, strict=True):
+        for store, x, present in zip(graph.node_stores, xs, self.present.T, strict=True):
             if x.shape[1] != store.x.shape[1] and "columns" in store:
                 del store.columns
-            store.x = x.to(store.observed.device).where(store.observed[:, None], 0)
+            store.x = _inputs.keep_rows(x.to(present.device), present)
         return graph
 
     def without_labels(self) -> "MultiViewGraph":
@@ -261,7 +279,8 @@ class MultiViewGraph(HeteroData):
 
     def validate(self, raise_on_error: bool = True) -> bool:
         """Run PyG's checks, and check that the views still hold the same samples."""
-        sizes = {len(store[key]) for store in self.node_stores for key in ("x", "observed")}
+        keys = ("x", "observed", "imputed")
+        sizes = {len(store[key]) for store in self.node_stores for key in keys if key in store}
         if len(sizes) > 1 and raise_on_error:
             raise ValueError(f"The views hold {sorted(sizes)} samples. Subset with graph.select.")
         # Without edges PyG has nothing to check, and would only warn that there are none.
@@ -296,6 +315,8 @@ class MultiViewGraph(HeteroData):
         ]
         for name, (key, store) in zip(self.views, self.node_items(), strict=True):
             facts = [f"{store.x.shape[1]:,} features", f"{int(store.observed.sum()):,} observed"]
+            if "imputed" in store:
+                facts.append(f"{int(store.imputed.sum()):,} imputed")
             if store.x.is_sparse:
                 facts.append("sparse")
             if (key, "knn", key) in self.edge_types:

@@ -2,7 +2,8 @@
 
 from mvgraph.transforms.drop_views import DropViews
 from mvgraph.transforms.scale_views import ScaleViews
+from mvgraph.transforms.selective_impute import SelectiveImpute
 from mvgraph.transforms.view_knn import ViewKNN
 from mvgraph.transforms.view_scaler import ViewScaler
 
-__all__ = ["DropViews", "ScaleViews", "ViewKNN", "ViewScaler"]
+__all__ = ["DropViews", "ScaleViews", "SelectiveImpute", "ViewKNN", "ViewScaler"]

@@ -13,7 +13,7 @@ _SI3_WEIGHTS = {3: (1, 3, 9), 5: (1, 1, 2, 4, 8)}
 
 
 class DropViews(BaseTransform):
-    """Erase views at random. Every sample keeps at least one, and the graph's edges are dropped.
+    """Erase views at random. Every sample keeps at least one; edges and imputed rows are dropped.
 
     Parameters
     ----------

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from torch_geometric.transforms import BaseTransform
 
+from mvgraph import _inputs
 from mvgraph._checks import check_choice, check_count, per_view
 from mvgraph.edges import features
 from mvgraph.graph import MultiViewGraph
@@ -15,8 +16,9 @@ from mvgraph.transforms.view_scaler import METHODS, ViewScaler
 class ScaleViews(BaseTransform):
     """Scale each view's columns, fill NaN cells with their column's mean, and reduce wide views.
 
-    Only observed rows are read, and missing rows stay zero. Each call learns from the graph that
-    it is given, unless `fit` has fixed the statistics.
+    The statistics come from observed rows alone. Imputed rows are scaled by them too, and other
+    missing rows stay zero. Each call learns from the graph that it is given, unless `fit` has
+    fixed the statistics.
 
     Parameters
     ----------
@@ -78,8 +80,10 @@ class ScaleViews(BaseTransform):
             raise ValueError(f"The fitted views have widths {widths[0]}, but these {widths[1]}.")
         return graph.with_features(
             [
-                features.spread_rows(scaler(features.observed_rows(store)), store.observed)
-                for scaler, store in zip(scalers, graph.node_stores, strict=True)
+                features.spread_rows(scaler(_inputs.take_rows(store.x, rows)), rows)
+                for scaler, store, rows in zip(
+                    scalers, graph.node_stores, graph.present.T, strict=True
+                )
             ]
         )
 

@@ -1,5 +1,6 @@
 """Store each view's kNN edges on the graph."""
 
+from torch_geometric.data import Batch
 from torch_geometric.transforms import BaseTransform
 
 from mvgraph.edges import view_edges
@@ -10,7 +11,8 @@ class ViewKNN(BaseTransform):
     """Add a ``(view, "knn", view)`` relation to each view, from neighbour to node.
 
     Every source is observed in the view. An edge into a node that is not has been transferred from
-    the node's other views. See :func:`mvgraph.edges.view_edges` for the parameters.
+    the node's other views. See :func:`mvgraph.edges.view_edges` for the parameters. In a
+    `Batch`, each graph is linked on its own.
 
     Examples
     --------
@@ -25,6 +27,8 @@ class ViewKNN(BaseTransform):
         self.transfer = transfer
 
     def forward(self, graph: MultiViewGraph) -> MultiViewGraph:
+        if isinstance(graph, Batch):
+            return Batch.from_data_list([self(part) for part in graph.to_data_list()])
         edges = view_edges(graph, self.k, metric=self.metric, transfer=self.transfer)
         for view, edge_index in zip(graph.views, edges, strict=True):
             store = graph[view, "knn", view]
