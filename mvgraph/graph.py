@@ -236,7 +236,9 @@ class MultiViewGraph(HeteroData):
         graph = copy.copy(self)
         for store, x, present in zip(graph.node_stores, xs, self.present.T, strict=True):
             if x.shape[1] != store.x.shape[1] and "columns" in store:
-                del store.columns
+                # A Batch keeps an entry for each graph, or it could not be taken apart again.
+                batched = isinstance(store.columns, list)
+                store.columns = [None] * len(store.columns) if batched else None
             store.x = _inputs.keep_rows(x.to(present.device), present)
         return graph
 

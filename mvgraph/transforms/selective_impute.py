@@ -14,6 +14,7 @@ from mvgraph import _inputs, edges
 from mvgraph._checks import check_choice, check_count, check_number
 from mvgraph.edges import features
 from mvgraph.graph import MultiViewGraph
+from mvgraph.transforms._batch import each_graph
 from mvgraph.transforms.scale_views import ScaleViews
 
 
@@ -65,7 +66,7 @@ class SelectiveImpute(BaseTransform):
 
     def forward(self, graph: MultiViewGraph) -> MultiViewGraph:
         if isinstance(graph, Batch):
-            return Batch.from_data_list([self(part) for part in graph.to_data_list()])
+            return each_graph(self, graph)
         check_number("ratio", self.ratio, 0, 1)
         check_count("k", self.k)
         graph.check_linked()

@@ -5,6 +5,7 @@ from torch_geometric.transforms import BaseTransform
 
 from mvgraph.edges import view_edges
 from mvgraph.graph import MultiViewGraph
+from mvgraph.transforms._batch import each_graph
 
 
 class ViewKNN(BaseTransform):
@@ -28,7 +29,7 @@ class ViewKNN(BaseTransform):
 
     def forward(self, graph: MultiViewGraph) -> MultiViewGraph:
         if isinstance(graph, Batch):
-            return Batch.from_data_list([self(part) for part in graph.to_data_list()])
+            return each_graph(self, graph)
         edges = view_edges(graph, self.k, metric=self.metric, transfer=self.transfer)
         for view, edge_index in zip(graph.views, edges, strict=True):
             store = graph[view, "knn", view]
