@@ -1,0 +1,1 @@
+"""Time and peak memory of each public feature, beside peers and baselines."""
