@@ -1,7 +1,10 @@
 """The benchmark cases: a data set, shuffled and masked in the same way for every method."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 
@@ -10,12 +13,17 @@ import mvgraph as mvg
 
 @dataclass(frozen=True)
 class Case:
-    """A data set under one protocol. Without a protocol, it keeps the gaps that it came with."""
+    """A data set under one protocol. Without a protocol, it keeps the gaps that it came with.
+
+    `dataset` is a name of `mvg.datasets` or a file for `mvg.read`. With `data`, a labelled graph,
+    it is only a name for the tables.
+    """
 
     dataset: str
     protocol: str | None = None
     rate: float = 0.0
     unequal: bool = False
+    data: mvg.MultiViewGraph | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def parse(cls, text: str) -> "Case":
@@ -31,9 +39,21 @@ class Case:
         masking = f":{self.protocol}:{self.rate:g}" if self.protocol else ""
         return self.dataset + masking + (":unequal" if self.unequal else "")
 
+    def load(self) -> mvg.MultiViewGraph:
+        """The data before any shuffle or mask; `FileNotFoundError` if it is not at hand."""
+        graph = self.data
+        if graph is None and self.dataset in mvg.datasets.NAMES:
+            graph = _load(self.dataset)
+        if graph is None and not Path(self.dataset).exists():
+            raise FileNotFoundError(f"{self.dataset!r} is neither a known data set nor a file.")
+        graph = mvg.read(self.dataset) if graph is None else graph
+        if graph.y is None:
+            raise ValueError(f"{self.dataset!r} has no labels to score against.")
+        return graph
+
     def graph(self, seed: int) -> mvg.MultiViewGraph:
         """The data for one mask. Rows are shuffled, since most files are sorted by class."""
-        graph, rng = _load(self.dataset), np.random.default_rng(seed)
+        graph, rng = self.load(), np.random.default_rng(seed)
         rows = rng.permutation(graph.num_samples)
         if self.unequal:
             rows = _thin(rows, np.asarray(graph.y)[rows], rng)
@@ -41,6 +61,19 @@ class Case:
         if self.protocol is None:
             return graph
         return mvg.transforms.DropViews(self.rate, protocol=self.protocol, random_state=seed)(graph)
+
+
+def grid(
+    datasets: Iterable[str] | Mapping[str, mvg.MultiViewGraph],
+    protocols: Iterable[str],
+    rates: Iterable[float],
+) -> list[Case]:
+    """Every data set under every protocol and rate. A dict gives graphs of your own by name."""
+    graphs = datasets if isinstance(datasets, Mapping) else {}
+    return [
+        Case(name, protocol, rate, data=graphs.get(name))
+        for name, protocol, rate in product(datasets, protocols, rates)
+    ]
 
 
 def _thin(rows: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:

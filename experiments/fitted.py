@@ -5,41 +5,41 @@ python -m experiments.fitted cells
 python -m experiments.fitted predict
 """
 
-import argparse
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 from scipy.optimize import linear_sum_assignment
 from sklearn.impute import KNNImputer
 from sklearn.metrics import confusion_matrix
 
 import mvgraph as mvg
+from experiments import tables
 from experiments.cases import Case
-from experiments.methods import build
+from experiments.options import count, finish, runner_parser, workers
+from experiments.runner import Measure, run
 
 _FITTED_SHARE = 0.8
 _HIDDEN_CELLS = 0.05
 _SETS = ("handwritten", "scene15", "cub", "landuse21", "msrc", "leaves100", "bbcsport", "bmmc_cite")
 
 
-def imputation(method: str, case: Case, seed: int) -> dict[str, float]:
+def imputation(model: Any, case: Case, seed: int) -> dict[str, float]:
     """Fit on the masked data, and impute the rows that the mask hid."""
-    return _score(method, case, seed, _dense_views(case.graph(seed)))
+    return _score(model, case, seed, _dense_views(case.graph(seed)))
 
 
-def cell_imputation(method: str, case: Case, seed: int) -> dict[str, float]:
+def cell_imputation(model: Any, case: Case, seed: int) -> dict[str, float]:
     """Hide scattered cells as well, and score only those."""
     views, rng = _dense_views(case.graph(seed)), np.random.default_rng(seed)
     cells = {v: (rng.random(x.shape) < _HIDDEN_CELLS) & ~np.isnan(x) for v, x in views.items()}
     views = {v: np.where(cells[v], np.nan, x) for v, x in views.items()}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Filled")
-        return _score(method, case, seed, views, np.hstack(list(cells.values())))
+        return _score(model, case, seed, views, np.hstack(list(cells.values())))
 
 
 def _dense_views(graph: mvg.MultiViewGraph) -> dict[str, np.ndarray]:
@@ -50,15 +50,15 @@ def _dense_views(graph: mvg.MultiViewGraph) -> dict[str, np.ndarray]:
 
 
 def _score(
-    method: str, case: Case, seed: int, views: dict[str, np.ndarray], cells: Any = True
+    model: Any, case: Case, seed: int, views: dict[str, np.ndarray], cells: Any = True
 ) -> dict[str, float]:
     """RMSE on the hidden cells, in z-scores of the complete data, and the coverage of ±2 sd.
 
     KNNImputer gets z-scores of the observed values, and as many neighbours as the model takes.
     """
     whole = replace(case, protocol=None).graph(seed)
-    model = build(method, len(np.unique(np.asarray(whole.y))), seed).fit(views)
-    values, uncertainty = (np.hstack(list(tables.values())) for tables in model.impute(views))
+    model.fit(views)
+    values, uncertainty = (np.hstack(list(part.values())) for part in model.impute(views))
     truth, given = (np.hstack(list(d.values()), dtype=float) for d in (_dense_views(whole), views))
     mean, spread = np.nanmean(given, axis=0), np.nanstd(given, axis=0)
     spread[spread == 0] = 1
@@ -74,12 +74,12 @@ def _score(
     return scores | {"within 2 sd": np.mean((abs(values - truth) <= 2 * uncertainty)[scored])}
 
 
-def prediction(method: str, case: Case, seed: int) -> dict[str, float]:
+def prediction(model: Any, case: Case, seed: int) -> dict[str, float]:
     """ACC of the fitted samples, and of the others under the fitted samples' matching."""
     graph = case.graph(seed)
     y, cut = np.asarray(graph.y), round(_FITTED_SHARE * graph.num_samples)
     classes, unlabelled = np.unique(y), graph.without_labels()
-    model = build(method, len(classes), seed).fit(unlabelled.select(slice(cut)))
+    model.fit(unlabelled.select(slice(cut)))
     table = confusion_matrix(model.labels_, y[:cut], labels=classes)
     matched = linear_sum_assignment(table, maximize=True)[1]
     fitted = 100 * np.mean(matched[model.labels_] == y[:cut])
@@ -87,7 +87,8 @@ def prediction(method: str, case: Case, seed: int) -> dict[str, float]:
     return {"fitted": fitted, "new": new, "gap": fitted - new}
 
 
-_STUDIES: dict[str, tuple[Callable[[str, Case, int], dict[str, float]], list[str], list[str]]] = {
+_ERRORS = ("column mean", "KNNImputer", "impute", "within 2 sd")
+_STUDIES: dict[str, tuple[Measure, list[str], list[str]]] = {
     "impute": (
         imputation,
         ["GraphConsensus"],
@@ -107,21 +108,26 @@ _STUDIES: dict[str, tuple[Callable[[str, Case, int], dict[str, float]], list[str
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = runner_parser(__doc__)
     parser.add_argument("study", choices=_STUDIES)
     parser.add_argument("--methods", nargs="+")
-    parser.add_argument("--cases", nargs="+", help="name[:protocol:rate]")
-    parser.add_argument("--masks", type=int, default=3)
+    parser.add_argument("--cases", nargs="+", type=Case.parse, help="name[:protocol:rate]")
+    parser.add_argument("--masks", type=count, default=3)
     options = parser.parse_args(arguments)
 
     measure, methods, cases = _STUDIES[options.study]
-    runs = pd.DataFrame(
-        {"case": case, "method": method, **measure(method, Case.parse(case), seed)}
-        for case in options.cases or cases
-        for method in options.methods or methods
-        for seed in range(options.masks)
-    )
-    print(runs.groupby(["case", "method"], sort=False).mean().round(3).to_string())
+    with workers(options):
+        runs = run(
+            options.methods or methods,
+            options.cases or [Case.parse(case) for case in cases],
+            options.masks,
+            options.out,
+            measure=measure,
+            fit=not options.stored,
+        )
+    shown, digits = (("fitted", "new", "gap"), 1) if measure is prediction else (_ERRORS, 3)
+    print(tables.markdown(tables.compare(runs, shown, digits=digits)))
+    finish(runs)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
-"""The methods that the runner knows by name: ours, iMML's, and k-means on mean-filled views."""
+"""Turn a method, given as text, as a factory or as an object, into an estimator for one run."""
 
 import ast
+import copy
+from collections.abc import Callable
 from dataclasses import dataclass
-from operator import attrgetter
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,12 @@ import pandas as pd
 from sklearn.cluster import KMeans
 
 import mvgraph as mvg
+
+_HOMES = {
+    "kmeans": f"{__name__}.MeanFillKMeans",
+    "GIMVC": "experiments.hosts.GIMVC",
+    "DCP": "experiments.hosts.DCP",
+}
 
 
 def _z_scores(graph: mvg.MultiViewGraph) -> list[np.ndarray]:
@@ -40,18 +48,50 @@ class OnTables:
         return self.estimator.fit_predict([pd.DataFrame(x, dtype=float) for x in _z_scores(graph)])
 
 
-def build(method: str, n_clusters: int, seed: int) -> Any:
-    """Make an estimator from text: ``SI3``, ``LRGR.paper(local_weight=0)`` or ``imml.NEMO``."""
-    call = ast.parse(method if "(" in method else f"{method}()", mode="eval").body
-    if not isinstance(call, ast.Call) or call.args:
-        raise ValueError(f"A method is a name with optional keywords in brackets, got {method!r}.")
-    name = ast.unparse(call.func)
-    options = {"n_clusters": n_clusters, "random_state": seed}
-    options |= {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
-    if name == "kmeans":
-        return MeanFillKMeans(**options)
-    if name.startswith("imml."):
-        import imml.cluster  # slow to import, and optional
+def build(method: Any, n_clusters: int, seed: int) -> Any:
+    """Make a fresh estimator.
 
-        return OnTables(getattr(imml.cluster, name.removeprefix("imml."))(**options))
-    return attrgetter(name)(mvg)(**options)
+    Parameters
+    ----------
+    method
+        Text, such as ``SI3``, ``LRGR.paper(local_weight=0)``, ``imml.NEMO`` or
+        ``my_module.MyMethod``; a class or function that takes `n_clusters` and `random_state`; or
+        an object with `fit_predict`, which is copied with its own settings.
+    """
+    if isinstance(method, str):
+        return _from_text(method, {"n_clusters": n_clusters, "random_state": seed})
+    if hasattr(method, "fit_predict") and not isinstance(method, type):
+        return copy.deepcopy(method)
+    estimator = method(n_clusters=n_clusters, random_state=seed) if callable(method) else method
+    if not hasattr(estimator, "fit_predict"):
+        raise TypeError(f"An estimator needs fit_predict, and {estimator!r} has none.")
+    return estimator
+
+
+def _from_text(text: str, options: dict[str, Any]) -> Any:
+    rule = f"A method is a name with optional literal keywords in brackets, got {text!r}."
+    try:
+        call = ast.parse(text if "(" in text else f"{text}()", mode="eval").body
+        if not isinstance(call, ast.Call) or call.args:
+            raise ValueError(rule)
+        options |= {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
+    except (SyntaxError, ValueError) as error:
+        raise ValueError(rule) from error
+    name = ast.unparse(call.func)
+    estimator = _factory(name)(**options)
+    return OnTables(estimator) if name.startswith("imml.") else estimator
+
+
+def _factory(name: str) -> Callable[..., Any]:
+    path = _HOMES.get(name, name)
+    if name.partition(".")[0] in mvg.__all__:
+        path = f"mvgraph:{name}"
+    elif name.startswith("imml."):
+        path = f"imml.cluster:{name.removeprefix('imml.')}"
+    try:
+        return resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(
+            f"There is no method {name!r} ({error}). Give one of mvgraph's, "
+            f"{', '.join(_HOMES)}, imml.NAME or MODULE.NAME."
+        ) from error

@@ -1,106 +1,186 @@
 """Run methods on cases and masks. Each finished run is stored, so a second call resumes."""
 
+import copy
 import hashlib
 import json
-import time
+import os
+import socket
 import traceback
-from collections.abc import Sequence
-from functools import cache
-from importlib.metadata import version
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 import torch
-from joblib import Parallel, delayed
+from tqdm.auto import tqdm
 
-import mvgraph as mvg
+from experiments import provenance
 from experiments.cases import Case
 from experiments.methods import build
+from experiments.scoring import score
+from experiments.settings import describe
+
+DONE, FAILED, NOT_RUN = "done", "failed", "not run"
+Measure = Callable[[Any, Case, int], Mapping[str, Any]]
+Record = dict[str, Any]
 
 
-def measure(method: str, case: Case, seed: int) -> dict[str, float]:
-    """Fit once, without the labels, and score the result against them."""
-    graph = case.graph(seed)
-    y = np.asarray(graph.y)
-    model = build(method, len(np.unique(y)), seed)
-    started = time.perf_counter()
-    labels = np.asarray(model.fit_predict(graph.without_labels()))
-    scores = {"seconds": time.perf_counter() - started, "clusters": len(np.unique(labels))}
-    scores |= mvg.metrics.evaluate(y, labels)
-    if (start := getattr(model, "start_", None)) is not None:
-        scores["start_acc"] = mvg.metrics.evaluate(y, start.labels_)["acc"]
-    if hasattr(model, "probabilities_"):
-        scores |= mvg.metrics.calibration(y, model.probabilities_)
-    return scores
+@dataclass(frozen=True)
+class _Job:
+    """All that a worker needs, the data included: it may not see the client's disk."""
 
+    model: Any
+    case: Case
+    seed: int
+    measure: Measure
+    identity: Record
+    modules: frozenset[str]
+    client: tuple[str, int]
 
-@cache
-def _fingerprint() -> str:
-    """A hash of mvgraph's source, so that a stored run is not taken for one of changed code."""
-    files = sorted(Path(mvg.__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
-
-
-def _stored_run(method: str, case: Case, seed: int, folder: Path) -> dict[str, Any]:
-    record: dict[str, Any] = {
-        "method": method,
-        "case": str(case),
-        "mask": seed,
-        "code": _fingerprint(),
-    }
-    path = folder / f"{hashlib.sha256(json.dumps(record).encode()).hexdigest()[:16]}.json"
-    if path.exists() and "error" not in (stored := json.loads(path.read_text())):
-        return stored
-    record["versions"] = {name: version(name) for name in ("mvgraph", "torch", "torch-geometric")}
-    record["threads"] = torch.get_num_threads()
-    try:
-        record |= measure(method, case, seed)
-    except Exception as error:  # one method's failure must not cost the other runs
-        record["error"] = traceback.format_exception_only(error)[-1].strip()
-    draft = path.with_suffix(".part")
-    draft.write_text(json.dumps(record))
-    draft.replace(path)
-    return record
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()[:16]
 
 
 def run(
-    methods: Sequence[str], cases: Sequence[Case], masks: int, folder: Path, jobs: int = 1
+    methods: Sequence[str] | Mapping[str, Any],
+    cases: Sequence[Case],
+    masks: int = 5,
+    folder: str | Path = "results",
+    *,
+    measure: Measure = score,
+    jobs: int | None = None,
+    fit: bool = True,
 ) -> pd.DataFrame:
-    """One row for each method, case and mask. A failed run has an ``error``, and is tried again."""
-    folder.mkdir(parents=True, exist_ok=True)
-    runs = (
-        delayed(_stored_run)(m, c, s, folder) for s in range(masks) for c in cases for m in methods
-    )
-    return pd.DataFrame(Parallel(jobs)(runs))
+    """Measure every method on every case and mask, but for the runs that `folder` already holds.
 
+    A stored run is used only if its estimator's settings, its data, its mask and the code behind
+    them are those asked for now. A run that raises is stored as failed, and tried again next time.
 
-def table(runs: pd.DataFrame, column: str) -> str:
-    """A Markdown table of mean ± standard deviation over masks, cases down and methods across.
+    Parameters
+    ----------
+    methods
+        Texts, or a dict from a name for the tables to whatever `methods.build` takes.
+    masks
+        Mask i seeds the shuffle, the missing views and the estimator with i.
+    measure
+        Takes the unfitted estimator, the case and the seed; returns numbers or arrays by name.
+    jobs
+        Runs at a time. By default one, or as `joblib.parallel_config` says.
+    fit
+        If false, only read the stored runs.
 
-    A cell with a failed run says so, and leaves its method without a mean.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each method, case and mask, with the measures and a ``status``: "done"; or
+        "failed" or "not run", with the reason in ``error``.
     """
-    unit = 1 if column in ("seconds", "clusters") else 100
-    groups = runs.assign(value=unit * runs.get(column, np.nan)).groupby(["case", "method"]).value
-    cases, methods = runs["case"].unique(), runs["method"].unique()
-    failed = (
-        set(runs.loc[runs["error"].notna(), ["case", "method"]].itertuples(False, None))
-        if "error" in runs
-        else set()
-    )
+    named = _named(methods)
+    if masks < 1 or not named or not cases:
+        raise ValueError(f"{len(named)} methods, {len(cases)} cases and {masks} masks make no run.")
+    folder = Path(folder)
+    plan = list(_plan(named, list(dict.fromkeys(cases)), masks, measure))
+    records = {job.key: _read(folder / f"{job.key}.json") for _, job in plan if job}
+    # Two names for the same settings share one run.
+    due = {job.key: (row, job) for row, job in plan if job and records[job.key]["status"] != DONE}
+    if fit and due:
+        folder.mkdir(parents=True, exist_ok=True)
+        parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+        results = parallel(joblib.delayed(_attempt)(job) for _, job in due.values())
+        for key, result in tqdm(results, "runs", len(due), leave=False, disable=None):
+            row, job = due[key]
+            records[key] = job.identity | result | row
+            _write(folder / f"{key}.json", records[key])
+    return pd.DataFrame(row | (records[job.key] if job else {}) | row for row, job in plan)
 
-    def cell(case: str, method: str) -> str:
-        values = groups.get_group((case, method))
-        if values.isna().any():
-            return "failed" if (case, method) in failed else "–"
-        return f"{values.mean():.1f}" + (f" ± {values.std():.1f}" if len(values) > 1 else "")
 
-    means = [np.mean([groups.get_group((case, m)).to_numpy() for case in cases]) for m in methods]
-    rows = [
-        [column, *methods],
-        ["---"] * (len(methods) + 1),
-        *([case, *(cell(case, method) for method in methods)] for case in cases),
-        ["mean", *("–" if np.isnan(mean) else f"{mean:.1f}" for mean in means)],
-    ]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+def load(folder: str | Path = "results") -> pd.DataFrame:
+    """Every run in `folder`, oldest first, whatever code made it. Nothing is fitted."""
+    records = [_read(path) for path in Path(folder).glob("*.json")]
+    if not (records := [record for record in records if record["status"] != NOT_RUN]):
+        raise FileNotFoundError(f"There are no stored runs in {folder}.")
+    return pd.DataFrame(records).sort_values("finished", ignore_index=True)
+
+
+def _named(methods: Sequence[str] | Mapping[str, Any]) -> Mapping[str, Any]:
+    if isinstance(methods, Mapping):
+        return methods
+    if isinstance(methods, str) or not all(isinstance(method, str) for method in methods):
+        raise TypeError('Give the methods as a list of texts, or by name: {"mine": MyMethod}.')
+    return {method: method for method in methods}
+
+
+def _plan(
+    methods: Mapping[str, Any], cases: Sequence[Case], masks: int, measure: Measure
+) -> Iterator[tuple[Record, _Job | None]]:
+    """Each run's row and job, mask by mask. A method that cannot be built raises before any fit."""
+
+    @cache
+    def content(case: Case) -> tuple[Case, int, str]:
+        graph = case.load()
+        y = np.asarray(graph.y)
+        digest = joblib.hash([graph.to_views(), np.asarray(graph.mask), y])
+        return replace(case, data=graph), len(np.unique(y)), digest
+
+    @cache
+    def code(modules: frozenset[str]) -> Record:
+        return {"code": provenance.sources(modules), "versions": provenance.versions(modules)}
+
+    for seed, case, name in product(range(masks), cases, methods):
+        row = {"method": name, "case": str(case), "dataset": case.dataset}
+        row |= {"protocol": case.protocol, "rate": case.rate, "mask": seed}
+        try:
+            loaded, n_clusters, digest = content(case)
+        except FileNotFoundError as error:
+            yield row | {"status": NOT_RUN, "error": str(error)}, None
+            continue
+        model = build(methods[name], n_clusters, seed)
+        parts = {"estimator": model, "case": replace(case, data=None), "measure": measure}
+        settings, found = describe(parts)
+        modules = frozenset(found)
+        identity = {"settings": settings, "data": digest, "mask": seed} | code(modules)
+        yield row, _Job(model, loaded, seed, measure, identity, modules, _process())
+
+
+def _process() -> tuple[str, int]:
+    return socket.gethostname(), os.getpid()
+
+
+def _attempt(job: _Job) -> tuple[str, Record]:
+    """Run on a worker. A fitted copy is dropped at once, so that memory does not grow."""
+    try:
+        if job.client != _process() and provenance.sources(job.modules) != job.identity["code"]:
+            raise RuntimeError("The worker's source files differ from the client's. Update them.")
+        measured = job.measure(copy.deepcopy(job.model), job.case, job.seed)
+        result = json.loads(json.dumps(dict(measured), default=lambda array: array.tolist()))
+        result["status"] = DONE
+    except Exception as error:  # one method's failure must not cost the other runs
+        reason = f"{type(error).__name__}: {error}"
+        result = {"status": FAILED, "error": reason, "traceback": traceback.format_exc()}
+    return job.key, result | {
+        "versions": provenance.versions(job.modules),
+        "threads": torch.get_num_threads(),
+        "finished": datetime.now(UTC).isoformat(),
+    }
+
+
+def _read(path: Path) -> Record:
+    """A stored run. A file that is damaged, or is no run, counts as absent."""
+    with suppress(FileNotFoundError, ValueError):
+        if isinstance(record := json.loads(path.read_bytes()), dict) and "status" in record:
+            return record
+    return {"status": NOT_RUN, "error": "No run is stored for these settings and this code."}
+
+
+def _write(path: Path, record: Record) -> None:
+    draft = path.with_suffix(f".{os.getpid()}.part")
+    draft.write_text(json.dumps(record))
+    draft.replace(path)

@@ -3,40 +3,60 @@
 python -m experiments.stability GraphConsensus
 """
 
-import argparse
+from collections.abc import Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import mvgraph as mvg
+from experiments import tables
 from experiments.cases import GROUPS, Case
-from experiments.methods import build
+from experiments.options import finish, runner_parser, workers
+from experiments.runner import DONE, run
 
 
-def spread(method: str, case: Case, seeds: int) -> dict[str, float]:
-    """The standard deviation of ACC over seeds, and the mean ARI between two seeds' labels."""
+def first_mask(model: Any, case: Case, seed: int) -> dict[str, Any]:
+    """The labels on mask 0, whatever the model's seed, and their ACC."""
     graph = case.graph(0)
-    n_clusters = len(np.unique(np.asarray(graph.y)))
-    fits = [build(method, n_clusters, s).fit_predict(graph.without_labels()) for s in range(seeds)]
-    accuracies = [mvg.metrics.evaluate(graph.y, labels)["acc"] for labels in fits]
-    agreements = [mvg.metrics.evaluate(a, b)["ari"] for a, b in combinations(fits, 2)]
+    labels = model.fit_predict(graph.without_labels())
+    return {"labels": labels, "acc": mvg.metrics.evaluate(graph.y, labels)["acc"]}
+
+
+def spread(runs: pd.DataFrame) -> dict[str, float]:
+    """The standard deviation of ACC over one case's seeds, and the mean ARI between two of them."""
+    agreements = [mvg.metrics.evaluate(a, b)["ari"] for a, b in combinations(runs["labels"], 2)]
     return {
-        "SD of ACC": 100 * float(np.std(accuracies, ddof=1)),
+        "SD of ACC": 100 * runs["acc"].std(),
         "ARI between seeds": 100 * float(np.mean(agreements)),
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = runner_parser(__doc__)
     parser.add_argument("method")
+    parser.add_argument("--cases", nargs="+", type=Case.parse, default=GROUPS["panel"])
     parser.add_argument("--seeds", type=int, default=5)
-    options = parser.parse_args()
-    table = pd.DataFrame(
-        {str(c): spread(options.method, c, options.seeds) for c in GROUPS["panel"]}
-    ).T
-    table.loc["mean"] = table.mean()
-    print(table.round(1).to_string())
+    options = parser.parse_args(arguments)
+    if options.seeds < 2:
+        parser.error("a spread needs at least 2 seeds")
+
+    with workers(options):
+        runs = run(
+            [options.method],
+            options.cases,
+            options.seeds,
+            options.out,
+            measure=first_mask,
+            fit=not options.stored,
+        )
+    cases = runs.groupby("case", sort=False)
+    table = pd.DataFrame({c: spread(r) for c, r in cases if (r["status"] == DONE).all()}).T
+    if len(table) == len(cases):
+        table.loc["mean"] = table.mean()
+    print(tables.markdown(table.round(1).rename_axis("case")))
+    finish(runs)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The experiments of the LRGR paper: ``python -m experiments.lrgr``."""

@@ -1,0 +1,58 @@
+"""What every script on the runner shares: its options, its workers and its exit status."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import joblib
+import pandas as pd
+
+from experiments.runner import DONE, FAILED, NOT_RUN
+
+
+def runner_parser(description: str | None) -> argparse.ArgumentParser:
+    """A parser that knows where runs are stored, and where they are made."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "--out", type=Path, default=Path("results"), help="runs stored here are not repeated"
+    )
+    parser.add_argument("--stored", action="store_true", help="fit nothing; show the stored runs")
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--jobs", type=int, default=1, help="runs at a time; keep 1 for timings")
+    place.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    return parser
+
+
+def count(text: str) -> int:
+    """The type of an option that must be 1 or more."""
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be at least 1, got {text}")
+    return int(text)
+
+
+@contextmanager
+def workers(options: argparse.Namespace) -> Iterator[None]:
+    """Send the runs to the processes or the cluster that the options name."""
+    if options.scheduler is None:
+        with joblib.parallel_config(n_jobs=options.jobs):
+            yield
+    else:
+        from distributed import Client  # slow to import, and optional
+
+        with Client(options.scheduler), joblib.parallel_config("dask", n_jobs=-1):
+            yield
+
+
+def finish(runs: pd.DataFrame) -> None:
+    """Say which runs are lacking and why. Exit with 1 if one failed, or if there is none at all."""
+    for run in (
+        runs[runs["status"] == FAILED].drop_duplicates(["method", "case", "mask"]).itertuples()
+    ):
+        print(f"{run.method} failed on {run.case}, mask {run.mask}: {run.error}")
+    for reason in dict.fromkeys(run.error for run in runs.itertuples() if run.status == NOT_RUN):
+        print(f"Not run: {reason}")
+    if FAILED in (statuses := set(runs["status"])) or DONE not in statuses:
+        raise SystemExit(1)

@@ -1,0 +1,1 @@
+"""The experiments of the SI³ paper: ``python -m experiments.si3``."""
