@@ -1,5 +1,6 @@
 """Describe an object as plain data that changes whenever its settings do."""
 
+import copyreg
 import dis
 import secrets
 import sys
@@ -69,8 +70,9 @@ class _Walk:
 
     def instance(self, value: Any) -> Any:
         """What pickle would keep of an object."""
+        registered = copyreg.dispatch_table.get(type(value))
         try:
-            parts = value.__reduce_ex__(4)
+            parts: Any = registered(value) if registered else value.__reduce_ex__(4)
         except TypeError:
             return f"<unknown {secrets.token_hex(8)}>"  # so it equals no stored run
         if isinstance(parts, str):  # a global, such as a NumPy function

@@ -48,3 +48,10 @@ def test_the_readme_runs(run_page):
 
 def test_the_page_on_fitted_models_runs(run_page):
     assert len(run_page("docs/fitted-models.md")["table"]) == 297
+
+
+def test_the_page_on_experiments_runs(run_page):
+    names = run_page("docs/experiments.md")
+    assert names["runs"]["status"].tolist() == ["done"] * 8
+    assert float(names["gain"].iloc[1, 1].split()[0]) > 10
+    assert Path("nmi.tex").exists()

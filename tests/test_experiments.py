@@ -27,8 +27,8 @@ def last_row(text):
 
 
 def test_a_case_may_be_a_file_or_a_graph(tmp_path, planted_graph):
-    graph, path = planted_graph(rate=0), tmp_path / "data.mvg"
-    mvg.save_graph(graph, path)
+    graph, path = planted_graph(rate=0), tmp_path / "data.npz"
+    np.savez(path, **graph.to_views(), y=graph.y.numpy())
     cases = grid({"mine": graph}, ["samples", "entries"], [0.2, 0.4])
     assert list(map(str, cases))[1:3] == ["mine:samples:0.4", "mine:entries:0.2"]
     assert torch.equal(cases[1].graph(3).mask, Case.parse(f"{path}:samples:0.4").graph(3).mask)
@@ -75,9 +75,10 @@ def test_stability_compares_seeds_on_one_mask(tmp_path, capsys):
     assert float(last_row(capsys.readouterr().out)[-1]) == pytest.approx(agreement, abs=0.05)
 
 
-def test_imputation_is_scored_on_the_hidden_rows(tmp_path, capsys, planted_graph):
-    mvg.save_graph(planted_graph(rate=0), tmp_path / "data.mvg")
-    case = f"{tmp_path / 'data.mvg'}:samples:0.5"
+def test_imputation_is_scored_on_the_hidden_rows(tmp_path, capsys, planted):
+    views, y = planted()
+    np.savez(tmp_path / "data.npz", **views, y=y)
+    case = f"{tmp_path / 'data.npz'}:samples:0.5"
     fitted.main(["impute", "--cases", case, "--masks", "1", "--out", str(tmp_path)])
     column_mean, _, ours, _ = map(float, last_row(capsys.readouterr().out)[2:])
     assert column_mean == pytest.approx(1, abs=0.15)

@@ -73,13 +73,14 @@ def rates(study: Study) -> Results:
 def losses(study: Study) -> Results:
     """Table 2: each combination of the losses."""
     variants = [_FULL, "no local loss", "no global loss", _BARE]
-    yield from _ablation(study, variants, ["cub", "coil20", "uci"])
+    datasets = study.pick(full=["cub", "coil20", "uci"], reduced=["cub", "uci"])
+    yield from _ablation(study, variants, datasets)
 
 
 def parts(study: Study) -> Results:
     """§4.3: without the adaptive fusion, the shared MLP or the prototypes."""
     variants = [_FULL, "no adaptive fusion", "no shared MLP", "no prototypes"]
-    datasets = study.pick(full=["cub", "dha", "coil20", "uci"], reduced=["cub", "uci"])
+    datasets = study.pick(full=["cub", "dha", "coil20", "uci"], reduced=["cub"])
     yield from _ablation(study, variants, datasets)
 
 
