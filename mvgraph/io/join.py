@@ -40,7 +40,12 @@ def _share(a: pd.Index | None, b: pd.Index | None) -> float:
     if a is None or b is None or not len(a) or not len(b):
         return 0.0
     shorter, longer = sorted((a, b), key=len)
-    return float(shorter.isin(longer).mean())
+    return float(_among(shorter, longer).mean())
+
+
+def _among(names: pd.Index, others: pd.Index) -> np.ndarray:
+    """Like ``names.isin(others)``, but with the hash table that `others` keeps between calls."""
+    return others.get_indexer(names) >= 0 if others.is_unique else names.isin(others)
 
 
 def _in_columns(part: Part, others: list[Part], labelled: pd.Index | None) -> bool:
@@ -152,7 +157,7 @@ def _check_overlap(indexed: list[tuple[Part, pd.Index]], linked: bool) -> None:
     meets = np.eye(len(indexed), dtype=bool)
     near_miss = None
     for (i, (a, a_ids)), (j, (b, b_ids)) in combinations(enumerate(indexed), 2):
-        only_a, only_b = a_ids[~a_ids.isin(b_ids)], b_ids[~b_ids.isin(a_ids)]
+        only_a, only_b = a_ids[~_among(a_ids, b_ids)], b_ids[~_among(b_ids, a_ids)]
         meets[i, j] = len(only_a) < len(a_ids)
         if near_miss is None and len(only_a) and len(only_b):
             # A difference in spelling is systematic, so it shows among the first IDs.

@@ -44,18 +44,20 @@ def read_labels(path: str | PathLike[str], column: str | None = None) -> pd.Seri
     """
     path = Path(path).expanduser()
     check_file(path)
-    check_fits(path, 20 * path.stat().st_size)
+    check_fits(path, 50 * path.stat().st_size)
     with open_records(path) as (stream, _):
         records = list(stream)
         separator = find_separator(path, records[:200])
-        rows = [split(text, separator) for _, text in records]
+        # Tuples of text, unlike lists, set off no full garbage collections.
+        rows = [tuple(split(text, separator)) for _, text in records]
     width = usual_width(rows)
     filled = max(extent(row) for row in rows if len(row) == width)
     start = next(i for i, row in enumerate(rows) if extent(row) >= filled)
     for (line, _), row in zip(records[start:], rows[start:], strict=True):
         check_width(path, line, row, filled)
 
-    body, names = [row[:filled] for row in rows[start:]], []
+    body = [row[:filled] for row in rows[start:]]
+    names: Sequence[str] = ()
     if (column in body[0]) if column and filled > 2 else _has_header(body):
         names = body.pop(0)
     elif start and len(rows[start - 1]) == filled - 1:  # R gives the IDs no name
@@ -80,7 +82,7 @@ def read_labels(path: str | PathLike[str], column: str | None = None) -> pd.Seri
     return labels.rename(names[position] if names else None)
 
 
-def _has_header(rows: list[list[str]]) -> bool:
+def _has_header(rows: list[tuple[str, ...]]) -> bool:
     """A class recurs and an ID mostly holds a digit; the names of their columns do neither."""
     first = rows[0]
     if len(first) > 1 and (not first[0] or ID_NAME.fullmatch(first[0])):

@@ -1,6 +1,7 @@
 """The variables of a MAT file, in the same form for version 5 and for version 7.3 (HDF5)."""
 
 import math
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ import scipy.sparse as sp
 
 from mvgraph.io.files import check_fits, hdf5_size, parsing
 
+_COMPRESSED = 15  # the type of a data element that holds another, deflated
+
 
 def load_mat(path: Path) -> dict[str, Any]:
     """Load arrays as MATLAB shapes them, cells as lists, and a struct's fields as ``s.field``."""
@@ -22,10 +25,25 @@ def load_mat(path: Path) -> dict[str, Any]:
                 variables = {k: _from_hdf5(file[k]) for k in file if not k.startswith("#")}
         else:
             shapes = [shape for _, shape, kind in scipy.io.whosmat(path) if kind != "sparse"]
-            check_fits(path, max(path.stat().st_size, 8 * sum(map(math.prod, shapes))))
+            check_fits(path, max(2 * _unpacked_size(path), 8 * sum(map(math.prod, shapes))))
             loaded = scipy.io.loadmat(path)
             variables = {k: _from_v5(v) for k, v in loaded.items() if not k.startswith("__")}
     return dict(_flatten(variables))
+
+
+def _unpacked_size(path: Path) -> int:
+    """The bytes of a file's variables once decompressed. A cell's shape does not tell them."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        header = file.read(128)
+        order: Any = {b"IM": "little", b"MI": "big"}.get(header[126:])  # version 4 has neither
+        while order and 0 not in header[:4] and (tag := file.read(8)):
+            start, length = file.tell(), int.from_bytes(tag[4:], order)
+            if int.from_bytes(tag[:4], order) == _COMPRESSED:
+                inner = zlib.decompressobj().decompress(file.read(min(length, 4096)), 8)
+                size += int.from_bytes(inner[4:], order) - length
+            file.seek(start + length)
+    return size
 
 
 def _from_v5(value: Any) -> Any:

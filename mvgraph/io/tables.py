@@ -119,7 +119,8 @@ def _parse(
     path: Path, batch: list[Record], head: Head, texts: list[int], options: Options
 ) -> pd.DataFrame:
     """Parse records into a frame whose index holds line numbers, and whose columns positions."""
-    lines, rows = zip(*batch, strict=True)
+    # Not zip(*batch): its iterator for each record sets off full garbage collections.
+    lines, rows = [line for line, _ in batch], [text for _, text in batch]
     frame = pd.read_csv(
         io.BytesIO("".join(rows).encode()),
         sep=head.separator,
@@ -134,7 +135,7 @@ def _parse(
     )
     if len(frame) != len(batch):
         raise ValueError(f"{path} has a stray quote after line {lines[0]}. Remove it.")
-    frame.index = pd.Index(lines)
+    frame.index = pd.Index(np.array(lines))
     return frame
 
 

@@ -73,7 +73,10 @@ def _records(path: Path, lines: Iterator[str]) -> Iterator[Record]:
 
 def split(text: str, separator: str) -> list[str]:
     """The cells of a record, without quotes and surrounding spaces."""
-    cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+    if '"' in text or separator == " ":
+        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+    else:
+        cells = text.split(separator)
     return list(map(str.strip, cells))
 
 
@@ -90,21 +93,24 @@ def find_separator(path: Path, records: Sequence[Record]) -> str:
     return max(numbers, key=numbers.__getitem__, default="\t")
 
 
-def usual_width(rows: Sequence[list[str]]) -> int:
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
     """The number of cells that most of the later rows have: titles and a header come first."""
     counts = Counter(map(len, rows[len(rows) // 2 :]))
     return max(counts, key=lambda width: (counts[width], width))
 
 
-def check_width(path: Path, line: int, row: list[str], width: int) -> None:
+def check_width(path: Path, line: int, row: Sequence[str], width: int) -> None:
     """Refuse a row that is too short, or that fills too many cells."""
-    if not extent(row) <= width <= len(row):
+    if len(row) != width and not extent(row) <= width <= len(row):
         raise ValueError(
             f"{path}, line {line}: the other rows have {width:,} cells, but this one {len(row):,}. "
             "Mend or remove it; the file may have been cut short."
         )
 
 
-def extent(row: list[str]) -> int:
+def extent(row: Sequence[str]) -> int:
     """The number of cells up to the last one that is filled."""
-    return next((i for i in range(len(row), 0, -1) if row[i - 1]), 0)
+    count = len(row)
+    while count and not row[count - 1]:
+        count -= 1
+    return count

@@ -190,3 +190,14 @@ def test_a_file_beyond_memory_is_refused(save, free_memory):
     free_memory(1e5)
     with pytest.raises(MemoryError, match=r"data\.mat needs .* GB"):
         mvg.read(path)
+
+
+def test_a_compressed_cell_that_unpacks_beyond_memory_is_refused(tmp_path, free_memory):
+    path = tmp_path / "data.mat"
+    views = to_v5([np.ones((300, 200)), np.ones((300, 100))])  # 0.72 MB
+    scipy.io.savemat(path, {"Y": np.arange(300) % 3, "X": views}, do_compression=True)
+    free_memory(1e6)
+    with pytest.raises(MemoryError, match=r"data\.mat needs .* GB"):
+        mvg.read(path)
+    free_memory(3e6)
+    assert mvg.read(path).num_samples == 300
