@@ -142,3 +142,22 @@ def test_markers_keep_a_sparse_view_sparse():
     tracemalloc.stop()
     assert peak < 50e6  # a dense copy takes 600 MB
     assert markers.query("effect > 0")["feature"].tolist() == [7, 8]
+
+
+def test_dependence_of_many_samples_is_that_of_a_draw(monkeypatch):
+    rng = np.random.default_rng(0)
+    labels = np.arange(6000) // 2000  # sorted, so that the first rows would not do
+    mask = rng.random((6000, 2)) < np.array([0.1, 0.9, 0.9])[labels, None]
+    whole = mvg.report.pattern_dependence(labels, mask)
+    monkeypatch.setattr(mvg.report.findings, "_MAX_COMPARED", 1500)
+    assert 0 < abs(mvg.report.pattern_dependence(labels, mask) - whole) < 0.05 < whole
+
+
+@pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
+def test_markers_are_the_same_when_summed_in_runs_of_rows(store, planted, monkeypatch):
+    views, y = planted()
+    views["a"][::7, 2] = np.nan
+    graph = mvg.MultiViewGraph.from_views({name: store(x) for name, x in views.items()})
+    whole = mvg.report.marker_features(graph, y)
+    monkeypatch.setattr(mvg.report.markers, "_CELLS", 50)
+    pd.testing.assert_frame_equal(mvg.report.marker_features(graph, y), whole)

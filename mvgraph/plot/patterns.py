@@ -12,13 +12,15 @@ from mvgraph.plot._canvas import BLUE, GREY, PALE, axes, frameless, short_names,
 _MAX_PATTERNS = 12
 
 
-def _ranked(graph: MultiViewGraph) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def rank_patterns(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The ``[P, V]`` patterns from the commonest down, each sample's, and their counts."""
-    missing, codes, counts = np.unique(
-        ~to_numpy(graph.mask), axis=0, return_inverse=True, return_counts=True
-    )
+    # Far quicker than numpy.unique along an axis, which sorts the rows as records.
+    codes = pd.DataFrame(~mask).groupby(list(range(mask.shape[1]))).ngroup().to_numpy()
+    counts = np.bincount(codes)
+    patterns = np.empty((len(counts), mask.shape[1]), dtype=bool)
+    patterns[codes] = mask
     order = np.argsort(-counts, kind="stable")
-    return ~missing[order], order.argsort()[codes.ravel()], counts[order]
+    return patterns[order], order.argsort()[codes], counts[order]
 
 
 def pattern_names(graph: MultiViewGraph) -> pd.Series:
@@ -39,7 +41,7 @@ def pattern_names(graph: MultiViewGraph) -> pd.Series:
         word, listed = ("only", seen) if seen.mean() < 0.5 else ("no", ~seen)
         return f"{word} {', '.join(views[listed])}"
 
-    patterns, codes, _ = _ranked(graph)
+    patterns, codes, _ = rank_patterns(to_numpy(graph.mask))
     names = np.array([name(seen) for seen in patterns], dtype=object)
     return pd.Series(names[codes], index=graph.sample_ids, name="pattern")
 
@@ -50,7 +52,7 @@ def missing_patterns(graph: MultiViewGraph, *, ax: Axes | None = None) -> Axes:
     A filled cell is an observed view.
     """
     ax = axes(ax)
-    patterns, _, counts = _ranked(graph)
+    patterns, _, counts = rank_patterns(to_numpy(graph.mask))
     patterns = patterns[:_MAX_PATTERNS]
     counts, rest = np.split(counts, [_MAX_PATTERNS])
     height, width = patterns.shape

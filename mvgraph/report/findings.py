@@ -10,10 +10,13 @@ from mvgraph._inputs import to_numpy
 from mvgraph.cluster._base import Estimator
 from mvgraph.graph import MultiViewGraph
 from mvgraph.metrics import evaluate
+from mvgraph.plot._canvas import thin
+from mvgraph.plot.patterns import rank_patterns
 
 SCORE_NAMES = {"acc": "ACC", "nmi": "NMI", "ari": "ARI", "f_score": "F-score", "purity": "Purity"}
 _MOSTLY = 0.5
 _SMALLEST_PATTERN = 5  # the few samples of a rarer one share a cluster by luck too often
+_MAX_COMPARED = 50_000  # samples; the correction for chance takes K steps for each
 
 
 def pattern_dependence(labels: Any, mask: Any) -> float:
@@ -22,7 +25,7 @@ def pattern_dependence(labels: Any, mask: Any) -> float:
     This is the adjusted mutual information of the clusters with the missing patterns, or with one
     view's presence if that is larger. It is normalised by the smaller entropy, so that it is 1
     also when each pattern is split into several clusters. Patterns of fewer than five samples
-    are pooled.
+    are pooled. Of more than 50,000 samples, so many are drawn.
 
     Examples
     --------
@@ -32,13 +35,15 @@ def pattern_dependence(labels: Any, mask: Any) -> float:
     >>> pattern_dependence([0, 1] * 10, mask)
     0.0
     """
-    labels, mask = to_numpy(labels), to_numpy(mask)
+    labels, mask = to_numpy(labels), to_numpy(mask).astype(bool)
     if mask.ndim != 2 or labels.shape != mask.shape[:1]:
         raise ValueError(f"labels has shape {labels.shape}, but mask has shape {mask.shape}.")
+    rows = thin(len(labels), _MAX_COMPARED)
+    labels, mask = labels[rows], mask[rows]
     if not 1 < len(np.unique(labels)) < len(labels):
         return 0.0
-    _, codes, counts = np.unique(mask, axis=0, return_inverse=True, return_counts=True)
-    patterns = np.where(counts[codes] >= _SMALLEST_PATTERN, codes, -1).ravel()
+    _, codes, counts = rank_patterns(mask)
+    patterns = np.where(counts[codes] >= _SMALLEST_PATTERN, codes, -1)
     scores = [
         float(adjusted_mutual_info_score(groups, labels, average_method="min"))
         for groups in (patterns, *mask.T)
@@ -65,13 +70,15 @@ def known_classes(graph: MultiViewGraph) -> pd.Series | None:
 
 def align_classes(model: Estimator, classes: pd.Series) -> pd.Series:
     """The known classes among the model's samples, indexed by those samples' rows."""
-    aligned = classes.reindex(model.sample_ids_).reset_index(drop=True).dropna()
-    if aligned.empty:
+    classes = classes.dropna()
+    places = classes.index.get_indexer(model.sample_ids_)
+    rows = np.flatnonzero(places >= 0)
+    if not len(rows):
         raise ValueError(
             f"No sample has a known class: their IDs are like {model.sample_ids_.tolist()[0]!r}, "
             f"and those of the classes like {classes.index[:1].tolist()}."
         )
-    return classes.loc[model.sample_ids_[aligned.index]].set_axis(aligned.index)
+    return classes.iloc[places[rows]].set_axis(rows)
 
 
 def known_scores(model: Estimator, classes: pd.Series) -> pd.DataFrame:

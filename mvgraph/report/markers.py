@@ -13,6 +13,7 @@ from mvgraph.graph import MultiViewGraph
 
 _FEWEST_VALUES = 3
 _VARIANCE_FLOOR = 0.01  # of the feature's variance, so that a perfect marker's effect is finite
+_CELLS = 2**21  # stored values at a time, since each is copied in float64
 _COLUMNS = ["cluster", "view", "feature", "effect", "mean", "mean_elsewhere"]
 
 
@@ -47,7 +48,7 @@ def marker_features(graph: MultiViewGraph, labels: Any, *, top: int = 5) -> pd.D
     rows = []
     for view, store in zip(graph.views, graph.node_stores, strict=True):
         observed = members[:, np.flatnonzero(to_numpy(store.observed))]
-        effect, inside, outside = _effects(observed_rows(store), observed)
+        effect, inside, outside = _effects(_sums(observed_rows(store), observed))
         names = graph.column_names(view)
         for c, cluster in enumerate(clusters):
             for j in np.argsort(-np.abs(effect[c]), kind="stable")[:top]:
@@ -58,16 +59,23 @@ def marker_features(graph: MultiViewGraph, labels: Any, *, top: int = 5) -> pd.D
     return table.sort_values("cluster", kind="stable", ignore_index=True)
 
 
-def _effects(x: Any, members: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _sums(x: Any, members: Any) -> np.ndarray:
+    """``[3, K, d]`` count, sum and sum of squares of the known cells, a run of rows at a time."""
+    sums = np.zeros((3, members.shape[0], x.shape[1]))
+    step = max(1, _CELLS * x.shape[0] // max(x.size, 1))
+    for start in range(0, x.shape[0], step):
+        part, inside = x[start : start + step], members[:, start : start + step]
+        known = fill_cells(part, np.zeros(x.shape[1], dtype=np.float32)).astype(np.float64)
+        for total, values in zip(sums, (part != part, known, known * known), strict=True):
+            added = inside @ values
+            total += added.toarray() if sp.issparse(added) else added
+    sums[0] = members.sum(axis=1)[:, None] - sums[0]
+    return sums
+
+
+def _effects(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """``[K, d]`` effects, 0 where there is none to tell, and the means inside and outside."""
-
-    def by_cluster(values: Any) -> np.ndarray:
-        sums = members @ values
-        return sums.toarray() if sp.issparse(sums) else sums
-
-    counts = members.sum(axis=1)[:, None] - by_cluster(x != x)
-    x = fill_cells(x, np.zeros(x.shape[1], dtype=np.float32)).astype(np.float64)
-    sums = np.stack([counts, by_cluster(x), by_cluster(x * x)])
+    counts = sums[0]
     total = sums.sum(axis=1, keepdims=True)
     inside, inner = _moments(sums)
     outside, outer = _moments(total - sums)

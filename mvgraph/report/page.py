@@ -4,7 +4,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -106,10 +105,10 @@ def _clusters(
     for row in marker_features(graph, labels, top=5 if len(graph.views) <= 4 else 2).itertuples():
         markers.setdefault((row.cluster, row.view), []).append(row)
     colors, names = cluster_colors(model.n_clusters_), short_names(graph.views)
-    cards = []
-    for cluster in np.unique(labels).tolist():
-        members = labels == cluster
-        known = pd.Series() if classes is None else classes[members[classes.index]].astype(str)
+    confidence, cards = model.probabilities_.max(axis=1), []
+    known = {} if classes is None else dict(iter(classes.groupby(labels[classes.index])))
+    for cluster, members in sorted(pd.Series(labels).groupby(labels).indices.items()):
+        counts = known.get(cluster, pd.Series()).astype(str).value_counts()
         views = [
             {
                 "name": name,
@@ -123,9 +122,9 @@ def _clusters(
             {
                 "number": cluster,
                 "color": colors[cluster],
-                "size": int(members.sum()),
-                "confidence": model.probabilities_[members, cluster].mean(),
-                "classes": list(known.value_counts().items()),
+                "size": len(members),
+                "confidence": confidence[members].mean(),
+                "classes": list(counts.items()),
                 "views": views,
             }
         )
