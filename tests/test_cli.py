@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+import scipy.sparse
 
 import mvgraph as mvg
 from mvgraph.cli import main
 from mvgraph.cli.commands import program
+from mvgraph.cli.inputs import canonical
 from mvgraph.cli.messages import _OPTIONS, _PHRASES
 from mvgraph.cli.outputs import write_csv
 
@@ -285,3 +287,17 @@ def test_breast_tcga_finds_the_subtypes(run):
     run(f"cluster {files} {QUICK} -o out")
     clusters, labels = read_csv("out/clusters.csv"), read_csv(folder / "labels.csv")
     assert mvg.metrics.evaluate(labels.loc[clusters.index], clusters["cluster"])["acc"] >= 0.88
+
+
+def test_the_canonical_order_keeps_each_samples_values_and_the_rule_for_zero_rows(planted):
+    views, _ = planted(n=30)
+    views["a"][:5] = 0
+    views = {"c": views["c"], "b b": scipy.sparse.csr_array(views["b"]), "a": views["a"]}
+    graph = mvg.MultiViewGraph.from_views(views, zero_rows="missing")
+    ordered = canonical(graph, sort_views=True)
+    assert (ordered.views, ordered.zero_rule) == (["a", "b b", "c"], "missing")
+    assert sorted(ordered.sample_ids) == list(range(30)) != ordered.sample_ids.tolist()
+    for view in views:
+        assert ordered[view].x.to_dense().equal(graph[view].x.to_dense()[ordered.sample_ids])
+    again = canonical(graph.select(slice(None, None, -1)), sort_views=True)
+    assert again.sample_ids.tolist() == ordered.sample_ids.tolist()

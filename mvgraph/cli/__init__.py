@@ -1,5 +1,7 @@
 """The ``mvgraph`` command. Until a command runs it imports only click, so help comes at once."""
 
+import atexit
+import gc
 import os
 import warnings
 from collections.abc import Sequence
@@ -10,10 +12,16 @@ from mvgraph.cli.commands import program
 from mvgraph.cli.messages import explain, show_warning
 
 __all__ = ["main"]
+_COLLECT_EVERY = (
+    200_000  # new objects; at Python's default, collecting takes a fifth of a short run
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit code: 1 for a failure, 2 for a wrong call."""
+    if arguments is None:  # the process is ours, and is about to import a million lasting objects
+        gc.set_threshold(_COLLECT_EVERY)
+        atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # other packages' notes to programmers

@@ -30,9 +30,9 @@ def cluster(
     with_report: bool = True,
 ) -> None:
     """Read `files`, fit `model`, say what came out, and write the results into `folder`."""
-    given, classes = inputs.read_labelled(files, keywords)
-    describe.data(given, classes)
-    graph = inputs.canonical(given, sort_views=len(files) > 1)
+    graph, classes = inputs.read_labelled(files, keywords)
+    describe.data(graph, classes)
+    given_ids, graph = graph.sample_ids, inputs.canonical(graph, sort_views=len(files) > 1)
     model.fit(graph)
 
     describe.clusters(model)
@@ -42,7 +42,7 @@ def cluster(
     if warning := report.pattern_warning(report.pattern_dependence(model.labels_, graph.mask)):
         warnings.warn(warning, stacklevel=1)
 
-    write_csv(model.to_frame().loc[given.sample_ids], folder / CLUSTERS, float_format="%.4f")
+    write_csv(model.to_frame().loc[given_ids], folder / CLUSTERS, float_format="%.4f")
     model.save(folder / MODEL)
     if with_report:
         report.write(model, graph, folder / REPORT, classes=classes)

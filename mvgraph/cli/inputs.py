@@ -1,21 +1,20 @@
 """From the FILES of a command to a graph: naming views, ordering samples, and matching a model."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from mvgraph._inputs import to_numpy
+from mvgraph._inputs import to_numpy, to_scipy
 from mvgraph.cluster._schema import Schema
 from mvgraph.graph import MultiViewGraph
 from mvgraph.io import read, read_labels
 from mvgraph.io.text import plain_name
-from mvgraph.report.findings import known_classes
 
 _UNLABELLED = ""  # no table can hold this class, since an empty cell means none
 
@@ -39,6 +38,8 @@ def read_labelled(
     files: Sequence[str], keywords: dict[str, Any]
 ) -> tuple[MultiViewGraph, pd.Series | None]:
     """Read the samples, and apart from them the known classes of those that have one."""
+    from mvgraph.report.findings import known_classes  # predict and impute need no matplotlib
+
     keywords = dict(keywords)
     if column := keywords.pop("label_column", None):
         keywords["labels"] = read_labels(keywords["labels"], column)
@@ -100,15 +101,21 @@ def canonical(graph: MultiViewGraph, *, sort_views: bool) -> MultiViewGraph:
     A seed makes a fit repeat only on the same order. Samples go by a hash of their values, which
     serves files without IDs too.
     """
-    if sort_views:
-        graph = _with_views(graph, {view: view for view in sorted(graph.views)})
-    hashes = [hashlib.sha256() for _ in range(graph.num_samples)]
-    for x, observed in zip(graph.to_views().values(), to_numpy(graph.mask).T, strict=True):
-        for row in np.flatnonzero(observed):
-            if sp.issparse(x):
-                cells = slice(x.indptr[row], x.indptr[row + 1])
-                hashes[row].update(x.indices[cells].tobytes() + x.data[cells].tobytes())
-            else:
-                hashes[row].update(x[row].tobytes())
-    keys = [(h.digest(), str(name)) for h, name in zip(hashes, graph.sample_ids, strict=True)]
-    return graph.select(sorted(range(len(keys)), key=keys.__getitem__))
+    views = sorted(graph.views) if sort_views else graph.views
+    rows = zip(*(_row_bytes(graph[view]) for view in views), strict=True)
+    keys = np.fromiter((hashlib.sha256(b"".join(parts)).digest()[:8] for parts in rows), "S8")
+    ordered = graph.select(np.lexsort([graph.sample_ids.astype(str), keys.view(">u8")]))
+    for node_type in map(graph.node_type, views):  # each goes to the end, and nothing is copied
+        store = ordered[node_type].to_dict()
+        del ordered[node_type]
+        ordered.get_node_store(node_type).update(store)
+    return ordered
+
+
+def _row_bytes(store: Any) -> Iterator[bytes]:
+    """The values of each sample in one view; none where it is missing."""
+    if store.x.is_sparse:
+        x = to_scipy(store.x)
+        return (x.indices[a:b].tobytes() + x.data[a:b].tobytes() for a, b in pairwise(x.indptr))
+    rows = zip(to_numpy(store.x), store.observed.tolist(), strict=True)
+    return (row.tobytes() if seen else b"" for row, seen in rows)
