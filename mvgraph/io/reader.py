@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from mvgraph._checks import check_choice, check_count
 from mvgraph.graph import MultiViewGraph
 from mvgraph.io import join, omics
 from mvgraph.io.contents import Contents, Options, Part, listing
-from mvgraph.io.files import check_file
+from mvgraph.io.files import check_file, check_fits
 from mvgraph.io.labels import read_labels
 from mvgraph.io.layout import read_variables
 from mvgraph.io.masks import pick_mask
@@ -114,6 +115,7 @@ def read(
     labelled = labels.index.astype(str) if _has_ids(labels) else None
     parts = join.orient(parts, options, labelled)
     join.check_ids(parts, labelled, linked=not allow_empty_views)
+    _check_graph_fits(parts)
     return MultiViewGraph.from_views(
         {part.name: part.values for part in parts},
         _mask(mask, found, parts, fold),
@@ -200,6 +202,14 @@ def _check_names(found: list[Contents], parts: list[Part], options: Options) -> 
         raise ValueError(
             f"views= does not apply to tables such as {files}. List only those wanted."
         )
+
+
+def _check_graph_fits(parts: list[Part]) -> None:
+    """A graph can dwarf its files: each dense view gets a float32 row for every sample."""
+    if dense := [part for part in parts if not sp.issparse(part.values)]:
+        samples = max(part.values.shape[0] for part in parts)
+        widest = max(dense, key=lambda part: part.values.shape[1])
+        check_fits(Path(widest.origin), 4 * samples * sum(part.values.shape[1] for part in dense))
 
 
 def _has_ids(labels: Any) -> bool:

@@ -87,3 +87,13 @@ def test_published_tables_without_ids(layouts):
     graph = mvg.read([folder / "gene.csv", folder / "lipid.csv"], labels=folder / "genotype.csv")
     assert [store.x.shape for store in graph.node_stores] == [(40, 120), (40, 21)]
     assert graph.class_names.tolist() == ["ppar", "wt"]
+
+
+def test_files_whose_graph_would_not_fit_are_refused(write, free_memory):
+    long = write("long.csv", "id,x\n" + "".join(f"P{i},0.5\n" for i in range(1000)))
+    names = ",".join(f"g{j}" for j in range(500))
+    wide = write("wide.csv", f"id,{names}\nP1{',0.5' * 500}\nP2{',1.5' * 500}\n")
+    free_memory(1e6)
+    assert mvg.read(wide).num_samples == 2
+    with pytest.raises(MemoryError, match=r"wide\.csv needs .* GB"):
+        mvg.read([long, wide])
