@@ -2,7 +2,7 @@
 
   python -m experiments.speed features peers
   python -m experiments.speed scale --skip 1,000,000
-  python -m experiments.speed "read CSV" "LRGR fit*scene15"
+  python -m experiments.speed "read*csv" "LRGR fit*scene15"
 
 A task is chosen by its group or by a part of its name, in which * stands for any text. A ratio is
 the row's time over that of the row it names; both rows are then measured.
@@ -24,7 +24,8 @@ def choose(wanted: Sequence[str], skipped: Sequence[str] = ()) -> dict[str, list
 
     def matches(group: str, task: Task, patterns: Sequence[str]) -> bool:
         return any(
-            p == group if p in GROUPS else fnmatchcase(task.name, f"*{p}*") for p in patterns
+            p == group if p in GROUPS else fnmatchcase(task.name.lower(), f"*{p.lower()}*")
+            for p in patterns
         )
 
     every = [(group, task) for group, module in GROUPS.items() for task in module.tasks()]
