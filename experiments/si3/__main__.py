@@ -81,12 +81,13 @@ def informativeness(study: Study) -> Results:
 
 def selection(study: Study) -> Results:
     """Fig. 6: the selection ratio, beside the same share of positions selected at random."""
-    sweeps = {0.1: [0.0, 0.5, 1.0], 0.5: [0.0, 0.25, 0.5, 0.75, 1.0]}
+    halves, quarters = [0.0, 0.5, 1.0], [0.0, 0.25, 0.5, 0.75, 1.0]
     for preset in study.presets("default", "cold"):
-        parts = []
+        dear = study.size == "reduced" and preset != "default"
+        parts, sweeps = [], {0.5: halves} if dear else {0.1: halves, 0.5: quarters}
         for dataset in _datasets(study, ["caltech7", "scene15"]):
             for rate, reduced in sweeps.items():
-                ratios = study.pick(full=_TENTHS, reduced=reduced, tiny=sweeps[0.1])
+                ratios = study.pick(full=_TENTHS, reduced=reduced, tiny=halves)
                 ours = si3(preset, dataset)
                 for way, ratio in _controlled(ratios, ratios[1:-1]):
                     method = partial(ours, selection_ratio=ratio, selection=way)
@@ -111,7 +112,7 @@ def _ratio_results(name: str, runs: pd.DataFrame, panel: str) -> Results:
 
 def plugin(study: Study) -> Results:
     """Fig. 1 and 7: the plug-in's gain on both hosts, by missing rate and by selection ratio."""
-    hosts, rates = HOSTS[study.size], study.pick(full=_RATES, reduced=[0.1, 0.3, 0.5])
+    hosts, rates = HOSTS[study.size], study.pick(full=_RATES, reduced=[0.1, 0.5])
     parts = []
     for (name, host), ratio in product(hosts.items(), [0.0, _PLUG_IN_RATIO]):
         runs = _runs(study, {name: plugged(host, ratio)}, "scene15", rates)
@@ -123,7 +124,7 @@ def plugin(study: Study) -> Results:
     named = runs["ratio"].map({0.0: "alone", _PLUG_IN_RATIO: "with the plug-in"})
     yield "rates", figures.bars(runs.assign(host=runs["method"], method=named), by="host")
 
-    ratios = study.pick(full=_TENTHS, reduced=[0.0, 0.3, 0.6, 1.0], tiny=[0.0, 0.3])
+    ratios = study.pick(full=_TENTHS, reduced=[0.0, 0.3, 1.0], tiny=[0.0, 0.3])
     sweep = _controlled(ratios, study.pick(full=_TENTHS[1:-1], reduced=[_PLUG_IN_RATIO]))
     parts = []
     for (name, host), (way, ratio) in product(hosts.items(), sweep):
@@ -151,7 +152,7 @@ def overhead(study: Study) -> Results:
 
 def alpha(study: Study) -> Results:
     """Fig. 9: the weight of the coherence term."""
-    steps = study.pick(full=[0.1, 1.0, 5.0, 10.0, 20.0, 100.0], reduced=[1.0, 5.0, 10.0, 100.0])
+    steps = study.pick(full=[0.1, 1.0, 5.0, 10.0, 20.0, 100.0], reduced=[1.0, 10.0, 100.0])
     for preset in study.presets("default", "cold"):
         parts = []
         for dataset, weight in product(_datasets(study, _DATASETS, ["scene15"]), steps):
