@@ -1,11 +1,9 @@
-"""Refusals that many modules share: options out of range, and work that cannot fit in memory."""
+"""Refusals of options that are out of range."""
 
 import math
 from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
-
-import psutil
 
 
 def check_count(name: str, value: object, low: int = 1) -> None:
@@ -36,12 +34,3 @@ def per_view(name: str, value: object, views: list[str]) -> list[Any]:
     if len(values) != len(views):
         raise ValueError(f"{name} needs one entry for each of the views {views}, got {value!r}.")
     return values
-
-
-def check_memory(what: str, size: float, remedy: str) -> None:
-    """Refuse to allocate `size` bytes when the machine has fewer to give."""
-    available = psutil.virtual_memory().available
-    if size > available:
-        raise MemoryError(
-            f"{what} needs {size / 1e9:,.1f} GB, but {available / 1e9:,.1f} GB is free. {remedy}"
-        )

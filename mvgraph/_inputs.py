@@ -10,6 +10,8 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from mvgraph._memory import check_memory
+
 _FLOAT32_MAX = np.finfo(np.float32).max
 
 
@@ -26,17 +28,24 @@ class View:
 def to_scipy(x: Tensor) -> sp.csr_array:
     """Convert a sparse tensor of any layout."""
     x = x.detach().cpu().to_sparse_coo().coalesce()
-    return sp.csr_array((x.values().float().numpy(), tuple(x.indices().numpy())), shape=x.shape)
+    rows, columns = x.indices().numpy()
+    dtype = sp.get_index_dtype(maxval=max(len(rows), *x.shape))
+    starts = rows.searchsorted(np.arange(x.shape[0] + 1)).astype(dtype)
+    return sp.csr_array((x.values().float().numpy().copy(), columns.astype(dtype), starts), x.shape)
 
 
 def to_tensor(x: Any) -> Tensor:
     """Convert a NumPy array to a dense float32 tensor, and a SciPy array to a COO one."""
     if not sp.issparse(x):
         return torch.from_numpy(np.ascontiguousarray(x, dtype=np.float32))
-    coo = x.tocoo()
-    indices = torch.from_numpy(np.stack(coo.coords).astype(np.int64))
-    values = torch.from_numpy(coo.data.astype(np.float32))
-    return torch.sparse_coo_tensor(indices, values, coo.shape, check_invariants=False).coalesce()
+    x = sp.csr_array(x)
+    if not x.has_canonical_format:
+        x = x.tocoo().astype(np.float32).tocsr()  # sorts each row, and sums repeated entries
+    indices = np.empty((2, x.nnz), dtype=np.int64)
+    indices[1] = x.indices
+    indices[0] = np.arange(x.shape[0], dtype=x.indices.dtype).repeat(np.diff(x.indptr))
+    parts = torch.from_numpy(indices), torch.from_numpy(x.data.astype(np.float32)), x.shape
+    return torch.sparse_coo_tensor(*parts, is_coalesced=True, check_invariants=False)
 
 
 def to_numpy(values: Any) -> np.ndarray:
@@ -209,9 +218,12 @@ def place_view(
 
     `allowed` is the view's column of the mask. No value of a row that it hides is looked at.
     """
+    sparse, width = sp.issparse(view.values), view.values.shape[1]
+    size = 36 * view.values.nnz if sparse else 4 * len(allowed) * width + 2 * view.values.nbytes
+    what = f"View {view.name!r}, of {len(allowed):,} × {width:,},"
+    check_memory(what, size, "Give fewer samples or features, or a sparse matrix.")
     kept = np.flatnonzero(allowed[rows])
     values = view.values[kept]
-    sparse, width = sp.issparse(values), values.shape[1]
     nans = (values != values).sum(axis=1)
     nonzeros = (values != 0).sum(axis=1)
     present = nans < width
@@ -226,8 +238,10 @@ def place_view(
     observed = np.zeros(len(allowed), dtype=bool)
     observed[rows[kept]] = True
     if sparse:
-        coo = values.tocoo()
-        x = sp.coo_array((coo.data, (rows[kept][coo.row], coo.col)), shape=(len(allowed), width))
+        if (np.diff(rows[kept]) < 0).any():
+            values = values[rows[kept].argsort()]
+        starts = values.indptr[np.concatenate([[0], observed.cumsum()])]
+        x = sp.csr_array((values.data, values.indices, starts), shape=(len(allowed), width))
     else:
         x = np.zeros((len(allowed), width), dtype=np.float32)
         x[rows[kept]] = values

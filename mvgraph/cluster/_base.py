@@ -1,5 +1,6 @@
 """The contract that all estimators share."""
 
+import copy
 import os
 import warnings
 from abc import ABC, abstractmethod
@@ -19,6 +20,7 @@ from mvgraph._checks import check_choice, check_count
 from mvgraph._inputs import to_numpy
 from mvgraph.cluster._impute import Imputation, Imputer, sample_index
 from mvgraph.cluster._schema import Schema
+from mvgraph.cluster._training import pick_device
 from mvgraph.edges.features import warn_of_nan_cells
 from mvgraph.graph import MultiViewGraph
 from mvgraph.transforms import ScaleViews
@@ -50,6 +52,7 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
 
     n_clusters: int | str | Sequence[int]
     random_state: int | None
+    device: str | torch.device
     n_clusters_: int
 
     @abstractmethod
@@ -86,6 +89,7 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
         warn_of_nan_cells(graph)
         scaled = self._scale(graph, generator)
         self.imputer_ = Imputer.fit(graph, scaled)
+        del graph  # if it was built here, its memory is free for the fit
         self._fit_scaled(scaled, generator)
         if (found := len(np.unique(self.labels_))) < self.n_clusters_:
             warnings.warn(
@@ -112,9 +116,14 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
     def _fit_scaled(self, graph: MultiViewGraph, generator: torch.Generator) -> Self:
         self.sample_ids_, self.observed_ = graph.sample_ids.copy(), to_numpy(graph.mask)
         with torch.enable_grad():
-            self.probabilities_, self.embedding_ = _finite(*self._fit(graph, generator))
+            self.probabilities_, self.embedding_ = _finite(
+                *self._fit(self._placed(graph), generator)
+            )
         self.labels_ = self.probabilities_.argmax(axis=1)
         return self
+
+    def _placed(self, graph: MultiViewGraph) -> MultiViewGraph:
+        return copy.copy(graph).to(pick_device(self.device))
 
     def _candidates(self, num_samples: int) -> list[int]:
         """The values of K that `n_clusters` allows, in rising order."""
@@ -213,7 +222,7 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
 
     def _apply(self, graph: MultiViewGraph) -> tuple[np.ndarray, np.ndarray]:
         with torch.no_grad():
-            return _finite(*self._infer(self.scaler_(graph)))
+            return _finite(*self._infer(self._placed(self.scaler_(graph))))
 
 
 def _finite(probabilities: Tensor, embedding: Tensor) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ from scipy.optimize import nnls
 
 from mvgraph import edges
 from mvgraph.cluster._ridge import Ridge
+from mvgraph.edges.transfer import Transfer
 
 _NEIGHBORS = 10
 _MOST_PROBES = 256  # training rows on which the predictors are tried, for each pattern and view
@@ -27,6 +28,8 @@ class Forecaster:
     def __init__(self, codes: list[np.ndarray], mask: np.ndarray) -> None:
         self.codes, self.mask = codes, mask
         self.centres = [x[seen].mean(axis=0) for x, seen in zip(codes, mask.T, strict=True)]
+        self.sources = [torch.from_numpy(x) for x in codes]
+        self.transfer = Transfer(self.sources, torch.from_numpy(mask), _NEIGHBORS)
         self.ridges: dict[tuple[int, int], Ridge] = {}
         # Files are often sorted by class, so the first rows would be no fair probes.
         self.order = np.random.default_rng(0).permutation(len(mask))
@@ -42,17 +45,12 @@ class Forecaster:
         pool = np.unique(np.concatenate(probes))
         known = np.vstack([self.mask[pool] & pattern, np.tile(pattern, (len(codes[0]), 1))])
         xs = [np.vstack([old[pool], new]) for old, new in zip(self.codes, codes, strict=True)]
-        sources = [torch.from_numpy(x) for x in self.codes]
-        found = edges.transfer_edges(
-            sources,
-            torch.from_numpy(self.mask),
-            _NEIGHBORS,
-            queries=([torch.from_numpy(x) for x in xs], torch.from_numpy(known)),
-        )
+        queries = [torch.from_numpy(x) for x in xs]
+        found = self.transfer(queries, torch.from_numpy(known), _NEIGHBORS)
         own = torch.from_numpy(np.concatenate([pool, np.full(len(codes[0]), -1)]))
         for v, rows in zip(targets, probes, strict=True):
             others = found[v][:, found[v][0] != own[found[v][1]]]
-            means = edges.neighbor_mean(sources[v], others, len(own)).numpy()
+            means = edges.neighbor_mean(self.sources[v], others, len(own)).numpy()
             of_probes = means[pool.searchsorted(rows)]
             yield self._blend(codes, means[len(pool) :], rows, of_probes, pattern, v)
 

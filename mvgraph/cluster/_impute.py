@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +10,13 @@ import pandas as pd
 import scipy.sparse as sp
 
 from mvgraph import _inputs
-from mvgraph._checks import check_choice, check_memory
+from mvgraph._checks import check_choice
+from mvgraph._memory import check_memory
 from mvgraph.cluster._forecast import Forecaster
 from mvgraph.cluster._readout import ReadOut
 from mvgraph.cluster._schema import Schema
 from mvgraph.edges.features import REDUCED_WIDTH, observed_rows
+from mvgraph.edges.support import support_blocks
 from mvgraph.graph import MultiViewGraph
 from mvgraph.transforms import ScaleViews
 
@@ -46,6 +49,11 @@ class Imputer:
         ]
         return cls(codes, mask, readouts, reduction)
 
+    @cached_property
+    def _forecast(self) -> Forecaster:
+        """Its indexes and regressions serve all later calls."""
+        return Forecaster(self.codes, self.mask)
+
     def __call__(
         self, data: Any, views: str | Sequence[str] | None, schema: Schema, scaler: ScaleViews
     ) -> Imputation:
@@ -62,13 +70,10 @@ class Imputer:
         for v, x in values.items():
             if len(rows := np.flatnonzero(mask[:, v] & np.isnan(x).any(axis=1))):
                 self.readouts[v].fill(x, deviations[v], rows)
-        incomplete = ~mask[:, wanted].all(axis=1)
-        if incomplete.any():
-            forecast = Forecaster(self.codes, self.mask)
-            for pattern in np.unique(mask[incomplete], axis=0):
-                rows = np.flatnonzero((mask == pattern).all(axis=1))
-                targets = [v for v in values if not pattern[v]]
-                results = forecast([x[rows] for x in codes], pattern, targets)
+        for block in support_blocks(graph.mask[:0], graph.mask):
+            pattern, rows = block.pattern.numpy(), block.targets.numpy()
+            if targets := [v for v in values if not pattern[v]]:
+                results = self._forecast([x[rows] for x in codes], pattern, targets)
                 for v, result in zip(targets, results, strict=True):
                     values[v][rows], deviations[v][rows] = self.readouts[v].rows(*result)
 

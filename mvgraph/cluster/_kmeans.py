@@ -5,6 +5,10 @@ import math
 import torch
 from torch import Tensor
 
+from mvgraph.edges.index import spaced_rows, tiled_search
+
+_ROWS = 20_000
+
 
 def kmeans_runs(
     x: Tensor, n_clusters: int, starts: int | Tensor, generator: torch.Generator, rounds: int
@@ -45,8 +49,16 @@ def kmeans(
 ) -> tuple[Tensor, Tensor]:
     """Return labels and centres, from the best of ten starts or from the given `centres`."""
     starts = 10 if centres is None else centres[None]
+    if len(x) > (size := max(_ROWS, 100 * n_clusters)):  # more rows would hardly move a centre
+        found = kmeans(x[spaced_rows(len(x), size)], n_clusters, generator, centres=centres)[1]
+        return nearest_centres(x, found), found
     labels, found, errors = kmeans_runs(x, n_clusters, starts, generator, rounds=100)
     return labels[:, errors.argmin()], found[errors.argmin()]
+
+
+def nearest_centres(x: Tensor, centres: Tensor) -> Tensor:
+    """``[N]`` number of the centre that is nearest to each row."""
+    return tiled_search(centres, x, 1, inner_product=False)[:, 0]
 
 
 def _seed(x: Tensor, n_clusters: int, runs: int, generator: torch.Generator) -> Tensor:

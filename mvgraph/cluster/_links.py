@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch_geometric.utils import scatter
 
-from mvgraph.edges.knn import knn_edges, table_to_edges
+from mvgraph.edges.index import QUICK
+from mvgraph.edges.knn import MetricIndex, table_to_edges
 from mvgraph.nn import Propagation
 
 
@@ -18,8 +18,12 @@ class Links(NamedTuple):
 
     @classmethod
     def knn(cls, x: Tensor, rows: Tensor, k: int) -> "Links":
-        """Link the samples `rows`, whose features are `x`, by cosine; weigh the edges by rank."""
-        table = knn_edges(x, k)[0].view(len(x), min(k, len(x) - 1))
+        """Link the samples `rows`, whose features are `x`, by cosine."""
+        return cls.of_table(MetricIndex(x, k, "cosine", scan=QUICK).others(x, k), rows)
+
+    @classmethod
+    def of_table(cls, table: Tensor, rows: Tensor) -> "Links":
+        """Link the samples `rows` to the places in their `table`; weigh the edges by rank."""
         directed = table_to_edges(rows[table], rows)
         weight = rank_weights(table).repeat(2 * len(table))
         return cls(torch.cat([directed, directed.flip(0)], dim=1), weight)
@@ -31,7 +35,7 @@ class Links(NamedTuple):
         )
 
     def degree(self, size: int) -> Tensor:
-        return scatter(self.weight, self.edge_index[1], dim_size=size)
+        return self.weight.new_zeros(size).index_add_(0, self.edge_index[1], self.weight)
 
     def scaled(self, factor: Tensor) -> "Links":
         """Multiply each edge by the factors of both its ends."""
@@ -45,9 +49,14 @@ class Links(NamedTuple):
 
     def averaging(self, size: int) -> Propagation:
         """The weighted mean over each node's neighbours."""
-        return Propagation(
-            self.edge_index, self.weight / self.degree(size)[self.edge_index[1]], size
-        )
+        weight = self.weight / self.degree(size)[self.edge_index[1]]
+        return Propagation(self.edge_index, weight, size)
+
+
+def expert(table: Tensor, rows: Tensor) -> tuple[Tensor, Propagation]:
+    """One view as `refine_beliefs` takes it, from its samples `rows` and their neighbours."""
+    places = torch.arange(len(rows), dtype=torch.int32, device=rows.device)
+    return rows, Links.of_table(table, places).averaging(len(rows))
 
 
 def rank_weights(table: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """What the estimators that train a network share: their options, and the warm start."""
 
 import copy
+import hashlib
 from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
@@ -10,6 +11,7 @@ from torch import Tensor
 from mvgraph._checks import check_choice, check_count, check_number
 from mvgraph.cluster._base import Estimator
 from mvgraph.cluster._calibration import fit_temperature
+from mvgraph.cluster._ranks import Ranks
 from mvgraph.cluster._training import pick_device
 from mvgraph.cluster.consensus import GraphConsensus
 from mvgraph.graph import MultiViewGraph
@@ -39,6 +41,11 @@ class NetworkEstimator(Estimator):
     batch_size: int
     learning_rate: float
     device: str | torch.device
+    distributed: bool
+
+    @property
+    def _ranks(self) -> Ranks:
+        return Ranks.of(self.distributed)
 
     def _start(self, graph: MultiViewGraph, generator: torch.Generator) -> ScaleViews:
         """Check the shared options, run GraphConsensus if it is needed, and fit the scaling."""
@@ -60,37 +67,61 @@ class NetworkEstimator(Estimator):
         self.n_clusters_ = candidates[0]
         self.k_scores_: pd.Series | None = None
         self.start_: GraphConsensus | None = None
-        if self.init == "consensus" or len(candidates) > 1:
-            start = GraphConsensus(
+
+        def consensus() -> GraphConsensus | None:
+            if self.init == "kmeans" and len(candidates) == 1:
+                return None
+            return GraphConsensus(
                 self.n_clusters,
                 scaling=self.scaling,
                 device=self.device,
                 random_state=self.random_state,
-            )
-            start._fit_checked(graph, generator)
+            )._fit_checked(graph, generator)
+
+        self._check_ranks(graph)
+        if start := self._ranks.from_first(consensus, generator):
             self.n_clusters_, self.k_scores_ = start.n_clusters_, start.k_scores_
             if self.init == "consensus":
                 self.start_ = start
                 return copy.copy(start.scaler_)
-        return ScaleViews(self.scaling).fit(graph)
+        return self._ranks.from_first(lambda: ScaleViews(self.scaling).fit(graph), generator)
 
-    def _inputs(self, graph: MultiViewGraph, raw: Collection[int] = ()) -> MultiViewGraph:
-        """The network's input: all scaled views but the `raw` ones in the warm start's metric."""
-        graph = graph.to(pick_device(self.device))
+    def _check_ranks(self, graph: MultiViewGraph) -> None:
+        if self._ranks.size > 1:
+            digest = hashlib.sha256(graph.present.numpy())
+            for store in graph.node_stores:
+                values = store.x.values() if store.x.is_sparse else store.x
+                digest.update(values.detach().contiguous().numpy())
+            if len(set(self._ranks.gather(digest.digest()))) > 1:
+                raise ValueError(
+                    "The ranks were given different data. Give each all the samples, in the same "
+                    "order and under the same mask; fit shares out the batches itself."
+                )
+
+    def _features(self, graph: MultiViewGraph, raw: Collection[int] = ()) -> list[Tensor]:
+        """All scaled views but the `raw` ones in the warm start's metric, if there is one."""
+        xs, present = [store.x for store in graph.node_stores], graph.present
+        if self.start_ is None:
+            return xs
+        project = self.start_.spaces_.project
+        return [x if v in raw else project(v, x, present[:, v]) for v, x in enumerate(xs)]
+
+    def _inputs(
+        self, graph: MultiViewGraph, features: list[Tensor] | None = None, raw: Collection[int] = ()
+    ) -> MultiViewGraph:
+        """The network's input, from the `_features` of new samples or else of the training ones."""
         if self.start_ is None:
             return graph
-        xs = [store.x for store in graph.node_stores]
-        for v, store in enumerate(graph.node_stores):
-            if v not in raw:
-                x = self.start_.spaces_.project(v, store.x, store.observed)
-                xs[v] = x * x.shape[1] ** 0.5
-        return graph.with_features(xs)
+        pairs = zip(graph.node_stores, features or self.start_.neighbors_.xs, strict=True)
+        return graph.with_features(
+            [store.x if v in raw else x * x.shape[1] ** 0.5 for v, (store, x) in enumerate(pairs)]
+        )
 
     def _perturb(self, xs: list[Tensor], generator: torch.Generator) -> list[Tensor]:
         """Add `input_noise`, which makes a network learn a cluster's shape, not its samples."""
         if self.input_noise == 0:
             return xs
-        return [x + self.input_noise * torch.randn(x.shape, generator=generator).to(x) for x in xs]
+        return [x + self.input_noise * torch.empty_like(x).normal_(generator=generator) for x in xs]
 
     def _calibrate(self, logits: Tensor) -> Tensor:
         """Probabilities that are on average no more confident than the warm start's.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from mvgraph.edges.features import column_means, fill_cells
+from mvgraph.edges.columns import column_means, fill_cells, in_parts, known_counts, summarize
 
 _RANK_TOLERANCE = 1e-8  # of a correlation matrix's eigenvalues; below it lies float32's rounding
 
@@ -36,17 +36,11 @@ class ReadOut:
         whitening = _whitening(codes.T @ codes / count)
         factors = (codes @ whitening / count).astype(np.float32)
 
-        mean, known = column_means(x), count - (x != x).sum(axis=0)
+        mean, known = column_means(x), known_counts(x)
         x = fill_cells(x, mean)
-        low, high = x.min(axis=0), x.max(axis=0)
-        if sp.issparse(x):  # the factors are centred, so x need not be
-            low, high = low.toarray(), high.toarray()
-            squares = x.astype(np.float64).power(2).sum(axis=0) - count * mean.astype(float) ** 2
-        else:
-            x = x - mean
-            squares = np.einsum("ij,ij->j", x, x, dtype=np.float64)
-        loadings = factors.T @ x
-        variance = np.where(high > low, squares.clip(0) / np.maximum(known, 1), 0)
+        _, spread, low, high = summarize(in_parts(x))
+        loadings = factors.T @ (x if sp.issparse(x) else x - mean)  # the factors are centred
+        variance = np.where(high > low, spread * count / np.maximum(known, 1), 0)
         residual = (variance - np.square(loadings, dtype=np.float64).sum(axis=0)).clip(0)
         mean[known == 0] = np.nan
         return cls(centre, whitening, loadings, mean, variance, residual, low, high, count)

@@ -50,15 +50,18 @@ class Schema:
             data.to_views(),
             torch.zeros(data.num_samples, len(self.views), dtype=torch.bool),
         )
-        views = {}
+        views, present = {}, data.present.cpu()
         for v, name in enumerate(self.views):
             if name in given:
                 views[name] = self.order_columns(v, given[name], data.column_names(name))
-                mask[:, v] = data[name].observed.cpu()
+                mask[:, v] = present[:, data.view_index(name)]
             else:
                 views[name] = sp.csr_array((len(mask), self.widths[v]), dtype=np.float32)
         graph = MultiViewGraph.from_views(views, mask, allow_empty_views=True)
         graph.ids = data.sample_ids
+        for name, imputed in zip(data.views, data.imputed.cpu().T, strict=True):
+            if imputed.any():
+                graph[name].observed, graph[name].imputed = graph[name].observed & ~imputed, imputed
         return graph
 
     def order_columns(self, v: int, x: Any, columns: np.ndarray | None) -> Any:

@@ -6,10 +6,10 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from mvgraph._checks import check_memory
 from mvgraph._inputs import to_numpy
+from mvgraph._memory import check_memory
 from mvgraph.cluster import _proposals
-from mvgraph.cluster._links import Links
+from mvgraph.cluster._links import Links, expert
 from mvgraph.nn.beliefs import cluster_links, inside_share, modularity, refine_beliefs, sharpness
 
 PROPOSALS = ("merged", "spectral")
@@ -22,25 +22,25 @@ class Search:
 
     Parameters
     ----------
-    graphs, mask
-        Each view's graph among its observed samples, and the ``[N, V]`` mask.
+    tables, mask
+        Each view's neighbours among its observed samples, and the ``[N, V]`` mask.
     fused, joint
         ``[N, d]`` features from all views, and the graph on them.
     """
 
     def __init__(
         self,
-        graphs: list[Links],
+        tables: list[Tensor],
         mask: Tensor,
         fused: Tensor,
         joint: Links,
         generator: torch.Generator,
     ) -> None:
-        self.experts = [
-            (seen.nonzero().ravel(), graph.among(seen).averaging(int(seen.sum())))
-            for graph, seen in zip(graphs, mask.T, strict=True)
+        views = [
+            (table, seen.nonzero().ravel()) for table, seen in zip(tables, mask.T, strict=True)
         ]
-        self.union = Links.total(graphs)
+        self.experts = [expert(*view) for view in views]
+        self.union = Links.total([Links.of_table(*view) for view in views])
         self.pooled = self.union.scaled(mask.sum(dim=1).rsqrt())  # every sample weighs about alike
         self.fused, self.joint, self.generator = fused, joint, generator
         self._embeddings: list[Tensor] = []

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from mvgraph._inputs import to_numpy
+from mvgraph._memory import row_slices
 from mvgraph.cluster._links import Links
-from mvgraph.edges.features import leading_axes, spread_rows, unit_rows
+from mvgraph.edges.features import leading_axes, unit_rows
 from mvgraph.nn import Propagation
 
 _OWN_SHARE = 0.1  # weight of a view's own edges in its metric: all that a lone view has
@@ -83,10 +84,13 @@ class ViewSpaces:
 
     def project(self, v: int, x: Tensor, observed: Tensor) -> Tensor:
         """View v as unit rows, and zeros where it is missing."""
-        x = x[observed]
-        for step in self.steps[v]:
-            x = step(x)
-        return spread_rows(x, observed)
+        result = x.new_zeros(len(x), self.steps[v][-1].matrix.shape[1] + 1)
+        for rows in row_slices(*x.shape):
+            part = x[rows][observed[rows]]
+            for step in self.steps[v]:
+                part = step(part)
+            result[rows][observed[rows]] = part
+        return result
 
 
 def principal_projection(x: Tensor, width: int) -> Projection:

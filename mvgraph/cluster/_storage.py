@@ -8,6 +8,7 @@ import torch
 
 from mvgraph.cluster._base import Estimator
 from mvgraph.cluster._impute import Imputer
+from mvgraph.cluster._posteriors import Posteriors
 from mvgraph.cluster._readout import ReadOut
 from mvgraph.cluster._schema import Schema
 from mvgraph.cluster._spaces import Projection, ViewSpaces
@@ -15,15 +16,28 @@ from mvgraph.cluster._training import build_seeded, pick_device
 from mvgraph.cluster.consensus import GraphConsensus
 from mvgraph.cluster.lrgr import LRGR
 from mvgraph.cluster.si3 import SI3
+from mvgraph.edges.scores import Support
+from mvgraph.edges.views import ViewNeighbors
 from mvgraph.io.archive import read_archive, write_archive
 from mvgraph.io.encoding import Codec, tensor_codec
-from mvgraph.nn import LRGRNetwork, SI3Network
+from mvgraph.nn import LRGRNetwork, Neighborhoods, SI3Network
 from mvgraph.transforms import ScaleViews, ViewScaler
 
 # With `ScaleViews` and the archive's own, these are all the classes that a file can ask for.
 _ESTIMATORS = (GraphConsensus, LRGR, SI3)
 _NETWORKS = (LRGRNetwork, SI3Network)
-_DATACLASSES = (Imputer, Projection, ReadOut, Schema, ViewScaler, ViewSpaces)
+_DATACLASSES = (
+    Imputer,
+    Neighborhoods,
+    Posteriors,
+    Projection,
+    ReadOut,
+    Schema,
+    Support,
+    ViewNeighbors,
+    ViewScaler,
+    ViewSpaces,
+)
 
 
 def save_model(model: Estimator, path: str | os.PathLike[str]) -> None:

@@ -1,5 +1,6 @@
 """Helpers that the training loops share: device, randomness, progress and the loss history."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -8,7 +9,10 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from mvgraph.cluster._ranks import Ranks
+
 Built = TypeVar("Built")
+_STEPS_BETWEEN_READS = 10  # reading a loss makes the host wait for the device
 
 
 def pick_device(device: str | torch.device) -> torch.device:
@@ -32,38 +36,64 @@ def build_seeded(build: Callable[[], Built], generator: torch.Generator) -> Buil
         return build()
 
 
-def batches(rows: Tensor, size: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-    """Shuffle `rows` into the fewest batches of at most `size`, all about equally large."""
-    shuffled = rows[torch.randperm(len(rows), generator=generator).to(rows.device)]
-    return shuffled.tensor_split(-(-len(rows) // size))
+def noise_generator(
+    generator: torch.Generator, device: torch.device, ranks: Ranks
+) -> torch.Generator:
+    """A generator that draws on `device`, and differently on each rank."""
+    if device == generator.device and ranks.size == 1:
+        return generator
+    return torch.Generator(device).manual_seed(draw_seed(generator) + ranks.rank)
+
+
+def batches(
+    rows: Tensor, size: int, generator: torch.Generator, most: int | None = None
+) -> tuple[Tensor, ...]:
+    """Shuffle `rows` into the fewest batches of at most `size`, all about equally large.
+
+    With `most`, only as many rows are drawn as fill that many batches.
+    """
+    order = torch.randperm(len(rows), generator=generator)[: most and most * size]
+    return rows[order.to(rows.device)].tensor_split(-(-len(order) // size))
 
 
 class History:
     """Counts epochs under a progress bar, and records the mean of each loss term in each."""
 
-    def __init__(self, progress: bool | None) -> None:
-        self._disable = None if progress is None else not progress
+    def __init__(self, progress: bool | None, ranks: Ranks | None = None) -> None:
+        self._ranks = ranks or Ranks()
+        self._disable = True if self._ranks.rank else None if progress is None else not progress
         self._records: list[dict[str, Any]] = []
         self._steps: list[dict[str, Tensor]] = []
 
     def epochs(self, stage: str, count: int) -> Iterator[int]:
-        """Yield the epochs of a stage; raise after one whose loss is not finite."""
+        """Yield the epochs of a stage; raise soon after one whose loss is not finite."""
+        unread: dict[int, list[dict[str, Tensor]]] = {}
         with tqdm(range(count), stage, leave=False, disable=self._disable, unit="epoch") as bar:
             for epoch in bar:
                 yield epoch
-                means = {
-                    term: torch.stack([step[term] for step in self._steps]).mean()
-                    for term in self._steps[0]
-                }
-                self._steps.clear()
-                if not means["loss"].isfinite():
-                    raise FloatingPointError(
-                        f"The loss became {float(means['loss'])} in epoch {epoch + 1} of {stage}. "
-                        "Lower the learning rate, or scale the views."
-                    )
-                record = {term: float(value) for term, value in means.items()}
-                self._records.append({"stage": stage, "epoch": epoch + 1, **record})
-                bar.set_postfix(loss=f"{record['loss']:.4g}", refresh=False)
+                unread[epoch + 1], self._steps = self._steps, []
+                if sum(map(len, unread.values())) >= _STEPS_BETWEEN_READS or epoch + 1 == count:
+                    self._read(stage, unread)
+                    unread.clear()
+                    bar.set_postfix(loss=f"{self._records[-1]['loss']:.4g}", refresh=False)
+
+    def _read(self, stage: str, epochs: dict[int, list[dict[str, Tensor]]]) -> None:
+        terms = list(next(iter(epochs.values()))[0])
+        means = [
+            torch.stack([step[term] for step in steps]).mean()
+            for steps in epochs.values()
+            for term in terms
+        ]
+        own = torch.stack(means).view(len(epochs), -1).cpu()
+        table = torch.stack(self._ranks.gather(own)).mean(dim=0).tolist()
+        for epoch, values in zip(epochs, table, strict=True):
+            record = dict(zip(terms, values, strict=True))
+            if not math.isfinite(record["loss"]):
+                raise FloatingPointError(
+                    f"The loss became {record['loss']} in epoch {epoch} of {stage}. "
+                    "Lower the learning rate, or scale the views."
+                )
+            self._records.append({"stage": stage, "epoch": epoch, **record})
 
     def step(
         self,

@@ -2,23 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
 from torch.optim.lr_scheduler import CosineAnnealingLR
 from torch_geometric.utils import scatter
 
-from mvgraph import edges, nn
-from mvgraph._checks import check_number
-from mvgraph.cluster._kmeans import kmeans
+from mvgraph import nn
+from mvgraph._checks import check_choice, check_number
+from mvgraph.cluster._kmeans import kmeans, nearest_centres
 from mvgraph.cluster._network import NetworkEstimator
-from mvgraph.cluster._training import History, adam, build_seeded
+from mvgraph.cluster._passes import Passes, Sampled, WholeGraph
+from mvgraph.cluster._training import History, adam, build_seeded, noise_generator
+from mvgraph.edges.index import QUICK, spaced_rows
+from mvgraph.edges.views import ViewNeighbors
 from mvgraph.graph import MultiViewGraph
-from mvgraph.nn import Propagation
 from mvgraph.transforms import ScaleViews
 
 _RELABEL_EVERY = 10
+_LARGEST_WHOLE = 10_000  # samples
+_ANCHORS = 2048  # samples, and at least 20 K, that stand for all when centres are renewed
 _SHARPNESS = 4.0  # as if a cluster's spread lay in eight dimensions
 _PAPER: dict[str, Any] = {
     "init": "kmeans",
@@ -65,20 +69,29 @@ class LRGR(NetworkEstimator):
     hidden_sizes, latent_size
         Widths of the graph convolutions; decoders mirror them.
     pretrain_epochs, epochs
-        Steps of the two stages, each over the whole graph. By default the first has 50, or none
-        after a warm start, and the second enough to draw each sample three times, from 100 to 300.
+        Steps of the two stages. By default the first has 50, or none after a warm start, and the
+        second enough to draw each sample three times, from 100 to 300.
     batch_size
-        Samples drawn for the losses of each step in the second stage.
+        Samples drawn for the losses of each step. On the whole graph, the first stage takes all.
+    neighborhoods
+        ``"full"`` encodes the whole graph in each step; ``"sampled"`` only the nodes that the
+        batch's samples draw on. ``"auto"`` samples where those are under half of the graph, and
+        always above 10,000 samples.
     pretrain_learning_rate, learning_rate
         For Adam in the two stages.
+    distributed
+        Train together with the other ranks of a ``torchrun`` job. Each must be given all the
+        data, and takes its share of each batch.
     device, progress, random_state
         ``"auto"`` takes CUDA where there is one. Progress bars show on a terminal, unless
         `progress` says otherwise. Global random state is never changed.
 
     Attributes
     ----------
-    edges_ : list of Tensor
-        The edges that each view's encoder ran on.
+    graph_ : MultiViewGraph
+        The network's input.
+    neighborhoods_ : str
+        ``"full"`` or ``"sampled"``, as given or as chosen.
     centres_ : Tensor
         ``[K, d]`` centres of the clusters in the space of `embedding_`.
     """
@@ -102,8 +115,10 @@ class LRGR(NetworkEstimator):
         pretrain_epochs: int | None = None,
         epochs: int | None = None,
         batch_size: int = 256,
+        neighborhoods: str = "auto",
         pretrain_learning_rate: float = 3e-3,
         learning_rate: float = 1e-2,
+        distributed: bool = False,
         device: str | torch.device = "auto",
         progress: bool | None = None,
         random_state: int | None = None,
@@ -124,8 +139,10 @@ class LRGR(NetworkEstimator):
         self.pretrain_epochs = pretrain_epochs
         self.epochs = epochs
         self.batch_size = batch_size
+        self.neighborhoods = neighborhoods
         self.pretrain_learning_rate = pretrain_learning_rate
         self.learning_rate = learning_rate
+        self.distributed = distributed
         self.device = device
         self.progress = progress
         self.random_state = random_state
@@ -135,16 +152,28 @@ class LRGR(NetworkEstimator):
         """The paper's learning rates and its start from k-means; keywords override them."""
         return cls(n_clusters, **_PAPER | overrides)
 
+    @property
+    def edges_(self) -> list[Tensor]:
+        """The edges that each view's encoder ran on."""
+        return [table.edge_index for table in self.tables_]
+
     def _prepare(self, graph: MultiViewGraph, generator: torch.Generator) -> ScaleViews:
         for name in "local_weight", "global_weight", "pretrain_learning_rate":
             check_number(name, getattr(self, name))
         check_number("temperature", self.temperature, low=1e-6)
+        check_choice("neighborhoods", self.neighborhoods, ("auto", "full", "sampled"))
         return self._start(graph, generator)
 
     def _fit(self, graph: MultiViewGraph, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         self.graph_ = graph = self._inputs(graph)
-        self.edges_ = _stored_edges(graph) or edges.view_edges(graph, self.n_neighbors)
         xs, mask = [store.x for store in graph.node_stores], graph.mask
+        self.neighbors_ = ViewNeighbors(xs, mask, self.n_neighbors, scan=QUICK)
+        if self.start_ is not None:  # it has searched the same spaces already
+            self.neighbors_ = self.start_.neighbors_
+        self.tables_ = [
+            nn.Neighborhoods.of(edge_index, len(mask))
+            for edge_index in _stored_edges(graph) or self.neighbors_.edges(self.n_neighbors)
+        ]
         build = partial(
             nn.LRGRNetwork,
             [x.shape[1] for x in xs],
@@ -154,41 +183,125 @@ class LRGR(NetworkEstimator):
             adaptive_fusion=self.adaptive_fusion,
         )
         network = self.network_ = build_seeded(build, generator).to(mask.device)
-        smoothed, propagations = _smooth(xs, self.edges_)
-        history, warm = History(self.progress), self.start_ is not None
+        self.neighborhoods_ = self._choose_neighborhoods(len(mask))
+        passes = (WholeGraph if self.neighborhoods_ == "full" else Sampled)(
+            network, xs, self.tables_
+        )
+        history = History(self.progress, self._ranks)
         pretrain_epochs, epochs = self._budget(len(mask))
+        self._pretrain(passes, mask, pretrain_epochs, history, generator)
+        labels = self._train(passes, mask, epochs, history, generator)
 
-        optimizer = adam(network.parameters(), self.pretrain_learning_rate)
-        for _ in history.epochs("pretraining", pretrain_epochs):
-            _, h = network(smoothed, propagations)
-            history.step(optimizer, {"reconstruction": network.reconstruction(h, xs, mask)})
-
-        @torch.no_grad()
-        def embed() -> Tensor:
-            return network.fuse(network(smoothed, propagations)[1])
-
-        optimizer = adam(network.parameters(), self.learning_rate)
-        schedule = CosineAnnealingLR(optimizer, epochs + 1, 0 if warm else self.learning_rate)
-        weights = {"local": self.local_weight, "global": self.global_weight}
-        labels, centres = self._relabel(embed(), None, generator)
-        for epoch in history.epochs("training", epochs):
-            rows = torch.randperm(len(mask), generator=generator)[: self.batch_size].to(mask.device)
-            z, h = network(self._perturb(smoothed, generator), propagations, rows)
-            terms = {
-                "reconstruction": network.reconstruction(h, [x[rows] for x in xs], mask[rows]),
-                "local": self._local_loss(z, mask, labels, rows),
-                "global": self._global_loss(h, labels[rows], centres),
-            }
-            history.step(optimizer, terms, weights)
-            schedule.step()
-            if (epoch + 1) % _RELABEL_EVERY == 0:
-                labels, centres = self._relabel(embed(), labels, generator)
-
-        self.history_, fused = history.table(), embed()
+        self.history_, fused = history.table(), passes.embed()
+        if self.start_ is not None:
+            labels = torch.as_tensor(self.start_.labels_, device=fused.device)
+        elif len(labels) < len(fused):
+            anchors = self._anchors(len(fused), fused.device)
+            labels = nearest_centres(fused, self._means(fused[anchors], labels))
         labels, self.centres_ = self._relabel(fused, labels, generator)
         self.spread_ = max(float((fused - self.centres_[labels]).square().sum(dim=1).mean()), 1e-6)
         self.shares_ = labels.bincount(minlength=self.n_clusters_) / len(labels)
         return self._calibrate(self._logits(fused)), fused
+
+    def _choose_neighborhoods(self, num_samples: int) -> str:
+        if self.neighborhoods != "auto":
+            return self.neighborhoods
+        width = max(table.sources.shape[1] for table in self.tables_)
+        reach = self.batch_size * width ** len(self.hidden_sizes)
+        return "sampled" if num_samples > min(2 * reach, _LARGEST_WHOLE) else "full"
+
+    def _batches(self, mask: Tensor, count: int, generator: torch.Generator) -> list[Tensor]:
+        """This rank's rows for `count` steps, drawn ahead so that no step waits for them."""
+        draws = (torch.randperm(len(mask), generator=generator) for _ in range(count))
+        return [
+            self._ranks.share(rows[: self.batch_size]).clone().to(mask.device) for rows in draws
+        ]
+
+    def _anchors(self, num_samples: int, device: torch.device) -> Tensor:
+        """The samples from which centres and prototypes are renewed."""
+        if self.neighborhoods_ == "full":
+            return torch.arange(num_samples, device=device)
+        return spaced_rows(num_samples, max(_ANCHORS, 20 * self.n_clusters_)).to(device)
+
+    def _pretrain(
+        self, passes: Passes, mask: Tensor, steps: int, history: History, generator: torch.Generator
+    ) -> None:
+        """The first stage: reconstruction alone."""
+        network = self.network_
+
+        def terms(rows: Tensor) -> dict[str, Tensor]:
+            batch = [x[rows] for x in passes.xs]
+            return {"reconstruction": network.reconstruction(passes(rows)[1], batch, mask[rows])}
+
+        if self.neighborhoods_ == "full":
+            batches = [self._ranks.share(torch.arange(len(mask), device=mask.device))] * steps
+        else:
+            batches = self._batches(mask, steps, generator)
+        loss = self._ranks.parallel(terms, network)
+        optimizer = adam(network.parameters(), self.pretrain_learning_rate)
+        for step in history.epochs("pretraining", steps):
+            history.step(optimizer, loss(batches[step]))
+
+    def _train(
+        self, passes: Passes, mask: Tensor, steps: int, history: History, generator: torch.Generator
+    ) -> Tensor:
+        """The second stage: all of Eq. 12. Returns the anchors' last pseudo-labels."""
+        network, anchors = self.network_, self._anchors(len(mask), mask.device)
+        given = None if self.start_ is None else torch.as_tensor(self.start_.labels_).to(anchors)
+
+        def renew(labels: Tensor | None) -> _Targets:
+            z, fused = passes.summarize(anchors)
+            labels, centres = self._relabel(fused, labels, generator)
+            whole = self.neighborhoods_ == "full"
+            return _Targets(labels, labels if whole else given, centres, self._means(z, labels))
+
+        targets = renew(None if given is None else given[anchors])
+        batches = self._batches(mask, steps, generator)
+        noise = noise_generator(generator, mask.device, self._ranks)
+        loss = self._ranks.parallel(partial(self._loss, passes, mask, noise), network)
+        optimizer = adam(network.parameters(), self.learning_rate)
+        schedule = CosineAnnealingLR(optimizer, steps + 1, self.learning_rate * (given is None))
+        weights = {"local": self.local_weight, "global": self.global_weight}
+        for step in history.epochs("training", steps):
+            history.step(optimizer, loss(targets, batches[step]), weights)
+            schedule.step()
+            if (step + 1) % _RELABEL_EVERY == 0:
+                targets = renew(targets.of_anchors)
+        return targets.of_anchors
+
+    def _loss(
+        self,
+        passes: Passes,
+        mask: Tensor,
+        generator: torch.Generator,
+        targets: "_Targets",
+        rows: Tensor,
+    ) -> dict[str, Tensor]:
+        """The loss's terms on the batch `rows`."""
+        network = self.network_
+        z, h = passes(rows, partial(self._perturb, generator=generator))
+        fused, prototypes = network.fuse(h), targets.prototypes
+        if targets.of_all is None:
+            labels = nearest_centres(fused.detach(), targets.centres)
+        else:
+            labels = targets.of_all[rows]
+            if self.neighborhoods_ == "full":  # all nodes are at hand, so these can be fresh
+                z, prototypes = z[:, rows], self._means(z.detach(), targets.of_all)
+        p = nn.prototype_assignment(z, prototypes, self.temperature) if self.prototypes else z
+
+        q = nn.student_assignment(h.detach(), targets.centres)
+        confidence = q[:, torch.arange(len(labels), device=labels.device), labels]
+        if self.start_ is not None:  # q shrinks as K grows, and the default weight must suit any K
+            confidence = confidence / confidence.mean()
+        return {
+            "reconstruction": network.reconstruction(h, [x[rows] for x in passes.xs], mask[rows]),
+            "local": nn.local_refinement_loss(p, mask[rows], self.temperature),
+            "global": nn.global_realignment_loss(h, fused, labels, confidence, self.temperature),
+        }
+
+    def _means(self, x: Tensor, labels: Tensor) -> Tensor:
+        """Means over one set of pseudo-labels make prototype k the same cluster in every view."""
+        return scatter(x, labels, dim=-2, dim_size=self.n_clusters_, reduce="mean")
 
     def _budget(self, num_samples: int) -> tuple[int, int]:
         first = 50 if self.start_ is None else 0
@@ -202,61 +315,40 @@ class LRGR(NetworkEstimator):
         self, fused: Tensor, labels: Tensor | None, generator: torch.Generator
     ) -> tuple[Tensor, Tensor]:
         """Pseudo-labels and their centres: the warm start's, or k-means from the last ones."""
-        if self.start_ is not None:
-            labels = torch.as_tensor(self.start_.labels_, device=fused.device)
-        if labels is None:
-            return kmeans(fused, self.n_clusters_, generator)
-        centres = scatter(fused, labels, dim_size=self.n_clusters_, reduce="mean")
-        if self.start_ is not None:
+        centres = None if labels is None else self._means(fused, labels)
+        if self.start_ is not None and labels is not None and centres is not None:
             return labels, centres
-        return kmeans(fused, self.n_clusters_, generator, centres=centres)
+        cluster = partial(kmeans, fused, self.n_clusters_, generator, centres=centres)
+        return self._ranks.from_first(cluster, generator)
 
     def _logits(self, fused: Tensor) -> Tensor:
         """Nearness to the centres. After a warm start sizes count too, as they did in that."""
         logits = -torch.cdist(fused, self.centres_).square() * (_SHARPNESS / self.spread_)
         return logits if self.start_ is None else logits + self.shares_.clamp_min(1e-30).log()
 
-    def _local_loss(self, z: Tensor, mask: Tensor, labels: Tensor, rows: Tensor) -> Tensor:
-        p = z[:, rows]
-        if self.prototypes:
-            # Means over one set of pseudo-labels make prototype k the same cluster in every view.
-            prototypes = scatter(
-                z.detach(), labels, dim=1, dim_size=self.n_clusters_, reduce="mean"
-            )
-            p = nn.prototype_assignment(p, prototypes, self.temperature)
-        return nn.local_refinement_loss(p, mask[rows], self.temperature)
-
-    def _global_loss(self, h: Tensor, labels: Tensor, centres: Tensor) -> Tensor:
-        q = nn.student_assignment(h.detach(), centres)
-        confidence = q[:, torch.arange(len(labels), device=labels.device), labels]
-        if self.start_ is not None:  # q shrinks as K grows, and the default weight must suit any K
-            confidence = confidence / confidence.mean()
-        return nn.global_realignment_loss(
-            h, self.network_.fuse(h), labels, confidence, self.temperature
-        )
-
     def _infer(self, graph: MultiViewGraph) -> tuple[Tensor, Tensor]:
-        known = self.graph_
-        graph = self._inputs(graph)
-        shift = torch.tensor([[0], [known.num_samples]], device=self.centres_.device)
-        incoming = edges.view_edges(known, self.n_neighbors, queries=graph)
-        xs = [
-            torch.cat([old.x, new.x])
-            for old, new in zip(known.node_stores, graph.node_stores, strict=True)
-        ]
-        joined = [
-            torch.cat([old, new + shift], dim=1)
-            for old, new in zip(self.edges_, incoming, strict=True)
-        ]
-        rows = known.num_samples + torch.arange(graph.num_samples, device=shift.device)
-        fused = self.network_.fuse(self.network_(*_smooth(xs, joined), rows)[1])
+        features, count, depth = self._features(graph), graph.num_samples, len(self.hidden_sizes)
+        incoming = self.neighbors_.edges(self.n_neighbors, (features, graph.mask))
+        stores = zip(
+            self.graph_.node_stores, self._inputs(graph, features).node_stores, strict=True
+        )
+        xs, tables = [], []
+        for table, edge_index, (old, new) in zip(self.tables_, incoming, stores, strict=True):
+            kept, joined = table.with_new(edge_index, count, depth)
+            xs.append(torch.cat([old.x[kept], new.x]))
+            tables.append(joined)
+        last = torch.arange(-count, 0, device=self.centres_.device)
+        fused = Sampled(self.network_, xs, tables).embed(last)
         return (self._logits(fused) / self.temperature_).softmax(dim=1), fused
 
 
-def _smooth(xs: list[Tensor], view_edges: list[Tensor]) -> tuple[list[Tensor], list[Propagation]]:
-    """The network's input: ÂX and Â for each view."""
-    propagations = [Propagation.gcn(edge_index, len(xs[0])) for edge_index in view_edges]
-    return [propagate(x) for propagate, x in zip(propagations, xs, strict=True)], propagations
+class _Targets(NamedTuple):
+    """What the contrastive losses aim at, until it is renewed."""
+
+    of_anchors: Tensor  #: pseudo-labels
+    of_all: Tensor | None  #: None where a sample takes the label of the nearest centre
+    centres: Tensor
+    prototypes: Tensor
 
 
 def _stored_edges(graph: MultiViewGraph) -> list[Tensor]:

@@ -1,5 +1,6 @@
 """SI³: a multi-view variational mixture that imputes only the well-supported missing views."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -10,13 +11,16 @@ from torch import Tensor
 from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, StepLR
 
 from mvgraph import edges
-from mvgraph._checks import check_choice, check_memory, check_number, per_view
+from mvgraph._checks import check_choice, check_number, per_view
 from mvgraph._inputs import to_numpy
+from mvgraph._memory import check_memory, row_slices
 from mvgraph.cluster._kmeans import kmeans
 from mvgraph.cluster._network import NetworkEstimator
-from mvgraph.cluster._training import History, adam, batches, build_seeded
+from mvgraph.cluster._posteriors import Posteriors
+from mvgraph.cluster._training import History, adam, batches, build_seeded, noise_generator
 from mvgraph.cluster.consensus import GraphConsensus
 from mvgraph.edges.features import observed_rows
+from mvgraph.edges.scores import Support, threshold_on_device
 from mvgraph.graph import MultiViewGraph
 from mvgraph.nn import SI3Network
 from mvgraph.nn.si3 import ViewEncoders
@@ -26,6 +30,7 @@ _PRETRAIN_RATE = 1e-3
 _COMPLETE_PER_CLUSTER = 10  # fewer complete samples than this are too few to start the mixture
 
 _PRETRAIN_STEPS, _TRAIN_STEPS = 30, 300  # the default budgets
+_LONGEST_EPOCH = 100  # batches, under those budgets
 _CENTRE_RADIUS = 4.0
 _PAPER: dict[str, Any] = {
     "init": "kmeans",
@@ -75,9 +80,13 @@ class SI3(NetworkEstimator):
     hidden_sizes, latent_size
         Widths of each encoder; decoders mirror them.
     pretrain_epochs, epochs
-        By default as many as make 30 and 300 batches, and at least 1 and 10.
+        By default as many as make 30 and 300 batches, and at least 1 and 10; an epoch then
+        draws at most 100 batches. An epoch that you ask for passes over all samples.
     batch_size, learning_rate, mixture_learning_rate
         For Adam. Pretraining always runs at 1e-3.
+    distributed
+        Train together with the other ranks of a ``torchrun`` job. Each must be given all the
+        data, and takes its share of each batch.
     device, progress, random_state
         ``"auto"`` takes CUDA where there is one. Progress bars show on a terminal, unless
         `progress` says otherwise. Global random state is never changed.
@@ -115,6 +124,7 @@ class SI3(NetworkEstimator):
         batch_size: int = 256,
         learning_rate: float = 4e-3,
         mixture_learning_rate: float = 0.01,
+        distributed: bool = False,
         device: str | torch.device = "auto",
         progress: bool | None = None,
         random_state: int | None = None,
@@ -137,6 +147,7 @@ class SI3(NetworkEstimator):
         self.batch_size = batch_size
         self.learning_rate = learning_rate
         self.mixture_learning_rate = mixture_learning_rate
+        self.distributed = distributed
         self.device = device
         self.progress = progress
         self.random_state = random_state
@@ -169,6 +180,8 @@ class SI3(NetworkEstimator):
         return scaling
 
     def _fit(self, graph: MultiViewGraph, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        if self.start_ is not None:  # a copy has no indexes, which SI³ never asks again
+            self.start_.neighbors_ = copy.copy(self.start_.neighbors_)
         graph = self._inputs(graph, raw=self._bernoulli_views())
         xs, mask = [store.x for store in graph.node_stores], graph.mask
         build = partial(
@@ -181,7 +194,7 @@ class SI3(NetworkEstimator):
             n_neighbors=self.n_neighbors,
         )
         network = self.network_ = build_seeded(build, generator).to(mask.device)
-        history = History(self.progress)
+        history = History(self.progress, self._ranks)
 
         self._pretrain(xs, mask, history, generator)
         network.pretrained.load_state_dict(network.encoders.state_dict())
@@ -189,44 +202,54 @@ class SI3(NetworkEstimator):
         self._start_mixture(graph, generator)
 
         correlation = edges.view_correlation(self.codes_)
-        scores = edges.informativeness(self.codes_, correlation)
+        codes = [store.x for store in self.codes_.node_stores]
+        self.support_ = Support.fit(codes, mask, correlation)
+        scores = self.support_(codes, mask)
         if self.selection == "random":  # from a copy, so that training draws as it otherwise would
             order = torch.randperm(int((~mask).sum()), generator=generator.clone_state())
             scores[~mask] = scores[~mask][order]
-        self.threshold_ = self._threshold(scores)
+        self.threshold_ = float(self._threshold(scores))
+        selected = (scores > self.threshold_) & ~graph.imputed
         self.view_correlation_, self.informativeness_ = to_numpy(correlation), to_numpy(scores)
-        self.selected_ = to_numpy(scores > self.threshold_)
+        self.selected_ = to_numpy(selected)
 
-        self._train(xs, mask, scores, history, generator)
+        self._train(graph, scores, history, generator)
         self.history_ = history.table()
         with torch.no_grad():
-            mean, var = self.experts_ = network.encoders(xs, mask)
-            z, _ = network.fuse(mean, var, mask, scores > self.threshold_)
+            experts = _encode(network.encoders, graph)
+            self.posteriors_ = Posteriors.of(experts, graph.present, mask, self.n_neighbors)
+            z = self.posteriors_.fuse(experts, graph.present, selected)
             return self._calibrate(network.prior.log_joint(z)), z
 
-    def _threshold(self, scores: Tensor) -> float:
+    def _threshold(self, scores: Tensor) -> Tensor | float:
         if self.selection_threshold is not None:
             return self.selection_threshold
-        return edges.selection_threshold(scores, self.selection_ratio)
+        return threshold_on_device(scores, self.selection_ratio)
 
-    def _epochs(self, given: int | None, steps: int, rows: int) -> int:
-        """The epochs asked for, or else enough for `steps` batches and at least `steps` / 30."""
+    def _budget(self, given: int | None, steps: int, rows: int) -> tuple[int, int | None]:
+        """The epochs asked for, or else enough for `steps`; and the most batches in one."""
+        if given is not None:
+            return given, None
         enough = math.ceil(steps / math.ceil(rows / self.batch_size))
-        return max(enough, steps // 30) if given is None else given
+        return max(enough, steps // 30), _LONGEST_EPOCH
 
     def _pretrain(
         self, xs: list[Tensor], mask: Tensor, history: History, generator: torch.Generator
     ) -> None:
         """Train each view's autoencoder alone, on its observed rows (Eq. 6)."""
-        network = self.network_
+        network, ranks = self.network_, self._ranks
         for v, (x, name) in enumerate(zip(xs, self.schema_.views, strict=True)):
-            parameters = [*network.encoders[v].parameters(), *network.decoders[v].parameters()]
-            optimizer, observed = adam(parameters, _PRETRAIN_RATE), mask[:, v].nonzero().ravel()
-            epochs = self._epochs(self.pretrain_epochs, _PRETRAIN_STEPS, len(observed))
+            parts = torch.nn.ModuleList([network.encoders[v], network.decoders[v]])
+            autoencode = ranks.parallel(partial(network.autoencode, v), parts)
+            optimizer, observed = (
+                adam(parts.parameters(), _PRETRAIN_RATE),
+                mask[:, v].nonzero().ravel(),
+            )
+            epochs, most = self._budget(self.pretrain_epochs, _PRETRAIN_STEPS, len(observed))
             for _ in history.epochs(f"pretraining {name}", epochs):
-                for rows in batches(observed, self.batch_size, generator):
-                    batch = x[rows]
-                    loss = torch.nn.functional.mse_loss(network.autoencode(v, batch), batch)
+                for rows in batches(observed, self.batch_size, generator, most):
+                    batch = x[ranks.share(rows)]
+                    loss = torch.nn.functional.mse_loss(autoencode(batch), batch)
                     history.step(optimizer, {"reconstruction": loss})
 
     @torch.no_grad()
@@ -250,7 +273,8 @@ class SI3(NetworkEstimator):
             # cluster by missing pattern.
             transferred = edges.transfer_edges([store.x for store in graph.node_stores], mask)
             codes = edges.complete_views(codes, mask, transferred)
-        prior.mean.copy_(kmeans(torch.stack(codes).mean(dim=0), self.n_clusters_, generator)[1])
+        start = partial(kmeans, torch.stack(codes).mean(dim=0), self.n_clusters_, generator)
+        prior.mean.copy_(self._ranks.from_first(start, generator)[1])
 
     @staticmethod
     def _targets(start: GraphConsensus) -> Tensor:
@@ -259,66 +283,81 @@ class SI3(NetworkEstimator):
         return (2 * start.temperature_ * logits).softmax(dim=1)
 
     def _train(
-        self,
-        xs: list[Tensor],
-        mask: Tensor,
-        scores: Tensor,
-        history: History,
-        generator: torch.Generator,
+        self, graph: MultiViewGraph, scores: Tensor, history: History, generator: torch.Generator
     ) -> None:
         """Maximise Eq. 22: lines 4 to 17 of Algorithm 1."""
-        network, samples = self.network_, torch.arange(len(mask), device=mask.device)
+        network, ranks, samples = (
+            self.network_,
+            self._ranks,
+            torch.arange(len(scores), device=scores.device),
+        )
         groups = [
             {"params": [*network.encoders.parameters(), *network.decoders.parameters()]},
             {"params": network.prior.parameters(), "lr": self.mixture_learning_rate},
         ]
         optimizer = adam(groups, self.learning_rate)
-        epochs = self._epochs(self.epochs, _TRAIN_STEPS, len(mask))
+        epochs, most = self._budget(self.epochs, _TRAIN_STEPS, len(samples))
         schedule: LRScheduler = StepLR(optimizer, step_size=10, gamma=0.9)
         targets = None
         if self.start_ is not None:
             schedule = CosineAnnealingLR(optimizer, epochs + 1)
-            targets = self._targets(self.start_).to(mask.device)
+            targets = self._targets(self.start_).to(scores.device)
         weights = {"coherence": self.coherence_weight, "guidance": self.guidance_weight}
+        data = [store.x for store in graph.node_stores], graph.mask, graph.present, scores, targets
+        noise = noise_generator(generator, scores.device, ranks)
+        loss = ranks.parallel(partial(self._loss, *data, noise), network)
 
         for _ in history.epochs("training", epochs):
-            for rows in batches(samples, self.batch_size, generator):
-                batch = [x[rows] for x in xs]
-                terms = network(
-                    batch,
-                    mask[rows],
-                    selected=scores[rows] > self._threshold(scores[rows]),
-                    noise=torch.randn(2, len(rows), self.latent_size, generator=generator).to(
-                        mask.device
-                    ),
-                    inputs=self._perturb(batch, generator),
-                    targets=None if targets is None else targets[rows],
-                )
-                history.step(optimizer, terms, weights, max_norm=10)
+            for rows in batches(samples, self.batch_size, generator, most):
+                history.step(optimizer, loss(ranks.share(rows)), weights, max_norm=10)
                 network.prior.renormalize()
             schedule.step()
 
+    def _loss(
+        self,
+        xs: list[Tensor],
+        mask: Tensor,
+        present: Tensor,
+        scores: Tensor,
+        targets: Tensor | None,
+        generator: torch.Generator,
+        rows: Tensor,
+    ) -> dict[str, Tensor]:
+        """The loss's terms on the batch `rows`."""
+        batch, scores = [x[rows] for x in xs], scores[rows]
+        return self.network_(
+            batch,
+            mask[rows],
+            selected=scores > self._threshold(scores),
+            noise=scores.new_empty(2, len(rows), self.latent_size).normal_(generator=generator),
+            inputs=self._perturb(batch, generator),
+            present=present[rows],
+            targets=None if targets is None else targets[rows],
+        )
+
     def _infer(self, graph: MultiViewGraph) -> tuple[Tensor, Tensor]:
-        network, known = self.network_, self.codes_.mask
-        graph = self._inputs(graph, raw=self._bernoulli_views())
-        queries = _codes(network.pretrained, graph)
-        scores = edges.informativeness(self.codes_, self.view_correlation_, queries=queries)
-        experts = network.encoders([store.x for store in graph.node_stores], graph.mask)
-        mean, var = (torch.cat(pair) for pair in zip(self.experts_, experts, strict=True))
-        z = network.fuse(
-            mean,
-            var,
-            mask=torch.cat([known, graph.mask]),
-            selected=torch.cat([torch.zeros_like(known), scores > self.threshold_]),
-            sources=torch.cat([known, torch.zeros_like(graph.mask)]),
-        )[0][len(known) :]
+        network, raw = self.network_, self._bernoulli_views()
+        graph = self._inputs(graph, self._features(graph, raw), raw)
+        codes = [store.x for store in _codes(network.pretrained, graph).node_stores]
+        selected = (self.support_(codes, graph.mask) > self.threshold_) & ~graph.imputed
+        z = self.posteriors_.fuse(_encode(network.encoders, graph), graph.present, selected)
         return (network.prior.log_joint(z) / self.temperature_).softmax(dim=1), z
+
+
+@torch.no_grad()
+def _encode(encoders: ViewEncoders, graph: MultiViewGraph) -> tuple[Tensor, Tensor]:
+    """``[N, V, d]`` means and variances of all samples, a few thousand at a time."""
+    xs, present = [store.x for store in graph.node_stores], graph.present
+    empty = encoders([x[:0] for x in xs], present[:0])[0]
+    mean, var = (empty.new_empty(len(present), *empty.shape[1:]) for _ in range(2))
+    for rows in row_slices(len(present), max(max(p.shape) for p in encoders.parameters())):
+        mean[rows], var[rows] = encoders([x[rows] for x in xs], present[rows])
+    return mean, var
 
 
 def _codes(encoders: ViewEncoders, graph: MultiViewGraph) -> MultiViewGraph:
     """The graph with each view's features replaced by its encoder's means."""
-    mean, _ = encoders([store.x for store in graph.node_stores], graph.mask)
-    return graph.with_features(mean.unbind(dim=1))
+    return graph.with_features(_encode(encoders, graph)[0].unbind(dim=1))
 
 
 def _bernoulli_scaler(graph: MultiViewGraph, v: int) -> ViewScaler:

@@ -8,7 +8,8 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from mvgraph._inputs import to_numpy, to_scipy, to_tensor
+from mvgraph._inputs import take_rows, to_numpy, to_scipy, to_tensor
+from mvgraph.edges.columns import column_means, fill_cells, in_parts, to_dense
 from mvgraph.graph import MultiViewGraph
 
 REDUCED_WIDTH = 128
@@ -17,8 +18,9 @@ _EXACT_SIDE = 1024  # up to this side, decomposing a Gram matrix beats a randomi
 
 def unit_rows(x: Tensor) -> Tensor:
     """Scale rows to length 1. Zero rows stay zero, and no square overflows."""
-    x = x / x.abs().amax(dim=1, keepdim=True).clamp_min(1e-37)
-    return torch.nn.functional.normalize(x, dim=1)
+    largest = x.amax(dim=1, keepdim=True).maximum(-x.amin(dim=1, keepdim=True))
+    x = x / largest.clamp_min(1e-37)
+    return x.div_(x.norm(dim=1, keepdim=True).clamp_min(1e-12))
 
 
 def leading_axes(x: Any, count: int) -> np.ndarray:
@@ -28,10 +30,13 @@ def leading_axes(x: Any, count: int) -> np.ndarray:
         from sklearn.utils.extmath import randomized_svd  # slow to import, and rarely needed
 
         return np.ascontiguousarray(randomized_svd(x, count, n_iter=4, random_state=0)[2].T)
-    x = x.astype(np.float64)
     tall = x.shape[0] >= x.shape[1]
-    gram = x.T @ x if tall else x @ x.T
-    values, vectors = np.linalg.eigh(gram.toarray() if sp.issparse(gram) else gram)
+    if tall:
+        gram: Any = sum(part.T @ part for part in (p.astype(np.float64) for p in in_parts(x)))
+    else:
+        x = x.astype(np.float64)
+        gram = x @ x.T
+    values, vectors = np.linalg.eigh(to_dense(gram))
     values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
     if not tall:
         vectors = (x.T @ vectors) / np.sqrt(np.where(values > 1e-12 * values[0], values, np.inf))
@@ -42,25 +47,7 @@ def leading_axes(x: Any, count: int) -> np.ndarray:
 
 def observed_rows(store: Any) -> Any:
     """Copy a view's observed rows out as a NumPy array, or as SciPy CSR if it is sparse."""
-    rows = store.observed.nonzero().ravel()
-    return to_scipy(store.x)[to_numpy(rows)] if store.x.is_sparse else to_numpy(store.x[rows])
-
-
-def column_means(x: Any) -> np.ndarray:
-    """The mean of each column's known cells, or 0 if it has none."""
-    unknown = x != x
-    known = fill_cells(x, np.zeros(x.shape[1], dtype=np.float32))
-    sums = known.astype(np.float64).sum(axis=0) if sp.issparse(x) else known.sum(0, np.float64)
-    return (sums / np.maximum(x.shape[0] - unknown.sum(axis=0), 1)).astype(np.float32)
-
-
-def fill_cells(x: Any, fill: np.ndarray) -> Any:
-    """Replace NaN cells by their column's entry in `fill`."""
-    if sp.issparse(x):
-        data = np.where(np.isnan(x.data), fill[x.indices], x.data)
-        return sp.csr_array((data, x.indices, x.indptr), shape=x.shape)
-    unknown = np.isnan(x)
-    return np.where(unknown, fill, x) if unknown.any() else x
+    return take_rows(store.x, store.observed)
 
 
 def warn_of_nan_cells(graph: MultiViewGraph) -> None:
@@ -68,8 +55,10 @@ def warn_of_nan_cells(graph: MultiViewGraph) -> None:
     counts = {}
     for name, store in zip(graph.views, graph.node_stores, strict=True):
         x = store.x
-        unknown = x.values().isnan() if x.is_sparse else x.isnan()[store.observed]
-        if count := int(unknown.sum()):
+        unknown = (
+            x.values().isnan() if x.is_sparse else x.isnan().logical_and_(store.observed[:, None])
+        )
+        if count := int(unknown.count_nonzero()):
             counts[name] = count
     if counts:
         places = ", ".join(f"{count:,} in {name!r}" for name, count in counts.items())

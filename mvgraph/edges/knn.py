@@ -1,33 +1,63 @@
-"""Nearest-neighbour search. This is the only module that imports FAISS."""
+"""Nearest neighbours by cosine or Euclidean distance."""
 
 from typing import Any
 
-import faiss
 import torch
 from torch import Tensor
 
-from mvgraph._checks import check_choice, check_count, check_memory
+from mvgraph._checks import check_choice, check_count
 from mvgraph.edges.features import as_matrix, unit_rows
+from mvgraph.edges.index import THOROUGH, Index
 
 METRICS = ("cosine", "euclidean")
+_FEW_QUERIES = 500  # answered exactly in less time than it takes to build an index
 
 
-def search(base: Tensor, queries: Tensor, k: int, *, inner_product: bool) -> Tensor:
-    """Return ``[queries, min(k, len(base))]`` rows of `base`, best first, on the data as it is."""
-    k = min(int(k), len(base))
-    if k == 0 or len(queries) == 0:
-        return torch.empty(len(queries), k, dtype=torch.long, device=base.device)
-    check_memory(f"Finding {len(queries):,} × {k:,} neighbours", 40 * len(queries) * k, "Lower k.")
-    wanted, rows = (x.detach().cpu().contiguous().numpy() for x in (queries, base))
-    metric = faiss.METRIC_INNER_PRODUCT if inner_product else faiss.METRIC_L2
-    index = torch.from_numpy(faiss.knn(wanted, rows, k, metric=metric)[1])
-    if (index < 0).any():  # FAISS answers −1 where a distance is not a number
+class MetricIndex:
+    """An `Index` of the rows of `base` under a metric. Call it with queries and a k."""
+
+    def __init__(
+        self, base: Tensor, k: int, metric: str, exact: bool | None = None, scan: int = THOROUGH
+    ) -> None:
+        check_count("k", k)
+        check_choice("metric", metric, METRICS)
+        base, self.cosine = _finite(base), metric == "cosine"
+        # FAISS expands ‖a − b‖² into norms and a product, which cancel in float32 far from the
+        # origin and overflow for large values. Neither step below changes the order.
+        self.centre, self.size = base.new_zeros(()), 1.0
+        if len(base) and not self.cosine:
+            self.centre = base.mean(dim=0, dtype=torch.float64).float()
+            self.size = float((base - self.centre).abs_().max()) or 1.0
+        self.index = Index(self._place(base), k, inner_product=self.cosine, exact=exact, scan=scan)
+
+    def _place(self, x: Tensor) -> Tensor:
+        if self.cosine:
+            return unit_rows(x)
+        return (x - self.centre).div_(self.size).clamp_(-1e15, 1e15)
+
+    def __call__(self, queries: Tensor, k: int) -> Tensor:
+        return self.index.search(self._place(_finite(queries)), k)
+
+    def others(self, base: Tensor, k: int) -> Tensor:
+        """The neighbours of the indexed rows themselves, of which none gets its own number."""
+        table = self(base, k + 1)
+        return drop_one(table, table == torch.arange(len(base), device=table.device)[:, None])
+
+
+def _finite(x: Any) -> Tensor:
+    x = torch.as_tensor(x).detach().float()
+    if x.numel() and not torch.stack(x.aminmax()).isfinite().all():
         raise ValueError("Cannot search for neighbours among values that are NaN or infinite.")
-    return index.to(base.device)
+    return x
 
 
-def nearest(base: Tensor, queries: Tensor, k: int = 10, *, metric: str = "cosine") -> Tensor:
+def nearest(
+    base: Tensor, queries: Tensor, k: int = 10, *, metric: str = "cosine", exact: bool | None = None
+) -> Tensor:
     """Find the rows of `base` that are nearest to each row of `queries`.
+
+    `metric` and `exact` are as in `knn_edges`, except that by default up to 500 queries are always
+    answered exactly.
 
     Returns
     -------
@@ -40,29 +70,9 @@ def nearest(base: Tensor, queries: Tensor, k: int = 10, *, metric: str = "cosine
     >>> nearest(base, torch.tensor([[2.5]]), 2, metric="euclidean").tolist()
     [[2, 1]]
     """
-    check_count("k", k)
-    check_choice("metric", metric, METRICS)
-    same = queries is base
-    base, queries = (torch.as_tensor(x).detach().float() for x in (base, queries))
-    if metric == "cosine":
-        base = unit_rows(base)
-        queries = base if same else unit_rows(queries)
-    elif len(base):
-        # FAISS expands ‖a − b‖² into norms and a product, which cancel in float32 far from the
-        # origin and overflow for large values. Neither step below changes the order.
-        centre = base.mean(dim=0, dtype=torch.float64).float()
-        base = base - centre
-        size = float(base.abs().max()) or 1.0
-        base = base / size
-        queries = base if same else ((queries - centre) / size).clamp(-1e15, 1e15)
-    return search(base, queries, k, inner_product=metric == "cosine")
-
-
-def nearest_others(x: Tensor, k: int, *, metric: str = "cosine") -> Tensor:
-    """Like `nearest` of `x` among itself, but no row gets its own number."""
-    check_count("k", k)
-    index = nearest(x, x, k + 1, metric=metric)
-    return drop_one(index, index == torch.arange(len(x), device=x.device)[:, None])
+    if exact is None and len(queries) <= _FEW_QUERIES:
+        exact = True
+    return MetricIndex(base, k, metric, exact)(queries, k)
 
 
 def drop_one(index: Tensor, is_self: Tensor) -> Tensor:
@@ -80,7 +90,7 @@ def table_to_edges(sources: Tensor, targets: Tensor) -> Tensor:
     return torch.stack([sources.reshape(-1), targets.repeat_interleave(sources.shape[1])])
 
 
-def knn_edges(x: Any, k: int = 10, metric: str = "cosine") -> Tensor:
+def knn_edges(x: Any, k: int = 10, metric: str = "cosine", *, exact: bool | None = None) -> Tensor:
     """Link each row of `x` to the k other rows nearest to it.
 
     Parameters
@@ -91,6 +101,9 @@ def knn_edges(x: Any, k: int = 10, metric: str = "cosine") -> Tensor:
         Neighbours for each node; all N − 1 if there are fewer.
     metric
         ``"cosine"`` or ``"euclidean"``.
+    exact
+        By default the search is exact up to 10,000 rows. Above that it is approximate, and tuned
+        on `x` to find 95% of the true neighbours. On a GPU it is always exact.
 
     Returns
     -------
@@ -104,4 +117,4 @@ def knn_edges(x: Any, k: int = 10, metric: str = "cosine") -> Tensor:
     """
     x = as_matrix(x)
     nodes = torch.arange(len(x), device=x.device)
-    return table_to_edges(nearest_others(x, k, metric=metric), nodes)
+    return table_to_edges(MetricIndex(x, k, metric, exact).others(x, k), nodes)

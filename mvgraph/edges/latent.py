@@ -44,3 +44,30 @@ def latent_edges(mean: Tensor, std: Tensor, sources: Any, targets: Any, k: int =
 def _positions(nodes: Any, device: torch.device) -> Tensor:
     nodes = torch.as_tensor(nodes, device=device)
     return nodes.nonzero().ravel() if nodes.dtype == torch.bool else nodes.long()
+
+
+def batch_latent_edges(
+    points: Tensor, sources: Tensor, samples: Tensor, views: Tensor, k: int
+) -> tuple[Tensor, Tensor]:
+    """`latent_edges` inside one batch, for all views at once and without leaving the device.
+
+    Parameters
+    ----------
+    points
+        ``[N, 2d]`` means and standard deviations, side by side.
+    sources
+        ``[N, V]`` bool: the positions that may be neighbours.
+    samples, views
+        The M positions to link.
+
+    Returns
+    -------
+    tuple of Tensor
+        ``[2, M * min(k, N)]`` edges from sample to the number of a position, and a flag for each
+        that is false where the batch has too few sources and the edge only fills its place.
+    """
+    points = points.detach() - points.detach().mean(dim=0)
+    nearness = torch.addmm(points.square().sum(dim=1) / -2, points[samples], points.T)
+    table = nearness.where(sources.T[views], -torch.inf).topk(min(k, len(points))).indices
+    positions = torch.arange(len(samples), device=points.device)
+    return table_to_edges(table, positions), sources[table, views[:, None]].ravel()

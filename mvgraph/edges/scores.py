@@ -1,6 +1,6 @@
 """Informativeness (SI³ Eq. 7–11): how well the data supports imputing each missing position."""
 
-import math
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -9,21 +9,29 @@ from torch import Tensor
 from mvgraph._checks import check_number
 from mvgraph.edges.correlation import correlate
 from mvgraph.edges.features import dense_views
-from mvgraph.edges.support import support_blocks
+from mvgraph.edges.index import is_exact
+from mvgraph.edges.support import pattern_numbers, support_blocks
 from mvgraph.edges.views import query_views
 from mvgraph.graph import MultiViewGraph
 
 _TILE = 2**19  # pairs at a time: small enough to stay in the processor's cache
+_SAMPLE = 4096  # of each view's rows, where the sums are estimated
+_OUTERMOST = 2048
+_SWEEPS = 3
 
 
 def informativeness(
-    graph: MultiViewGraph, correlation: Any = None, *, queries: MultiViewGraph | None = None
+    graph: MultiViewGraph,
+    correlation: Any = None,
+    *,
+    queries: MultiViewGraph | None = None,
+    exact: bool | None = None,
 ) -> Tensor:
     """Score every missing position by the evidence in its support set.
 
     With ``sim_ij^u = (1 − ‖x_i^u − x_j^u‖ / the largest distance in view u)²``, position (i, v)
     gets from each support sample j the sum of ``sim_ij^u · corr_uv`` over their shared views u,
-    plus the mean of ``sim_ij^u`` weighted by ``corr_uv``. Time is quadratic in N, memory linear.
+    plus the mean of ``sim_ij^u`` weighted by ``corr_uv``.
 
     Parameters
     ----------
@@ -33,6 +41,9 @@ def informativeness(
         ``[V, V]`` values from 0 to 1; by default `view_correlation` of the graph.
     queries
         Other samples with the same dense views, to score those against `graph` instead.
+    exact
+        The exact score takes quadratic time, and is the default up to 10,000 samples. Above that,
+        each sum is estimated from one fixed sample with about 4,096 rows of each view.
 
     Returns
     -------
@@ -60,39 +71,81 @@ def informativeness(
         raise ValueError(
             f"correlation must be {len(xs)} × {len(xs)} values from 0 to 1, got {correlation}."
         )
-    # Where all shared views have correlation 0, Eq. 8 becomes their plain mean rather than 0 / 0.
-    correlation = correlation.clamp_min(1e-12)
-
-    scores = torch.zeros(query_mask.shape, device=mask.device)
-    spaces = [_normalize(*view) for view in zip(xs, mask.T, query_xs, strict=True)]
-    for pattern, targets, support in support_blocks(mask, query_mask):
-        lacking = (~pattern).nonzero().ravel()
-        total = mask[:, pattern].float() @ correlation[pattern][:, lacking]  # Eq. 8's denominator
-        weights = (1 + 1 / total).where(support[:, lacking], 0)
-        for u in pattern.nonzero().ravel().tolist():
-            base, points = spaces[u]
-            weight = weights[mask[:, u]] * correlation[u, lacking]
-            useful = weight.any(dim=1)
-            sums = _similarity_sums(points[targets], base[useful], weight[useful])
-            scores[targets[:, None], lacking] += sums
-    return scores.masked_fill(query_mask, torch.nan)
+    return Support.fit(xs, mask, correlation, exact)(query_xs, query_mask)
 
 
-def _normalize(x: Tensor, seen: Tensor, queries: Tensor) -> tuple[Tensor, Tensor]:
-    """Centre a view's observed rows, and the queries, in units of its largest distance."""
-    centre = x[seen].mean(dim=0, dtype=torch.float64)
-    base = x[seen] - centre
-    size = _diameter(base) or 1.0
-    return (base / size).float(), ((queries - centre) / size).float()
+@dataclass
+class Support:
+    """All that `informativeness` needs of the samples that give support. Call it on queries."""
+
+    points: list[Tensor]  #: each view's observed rows, centred, in units of its largest distance
+    mask: Tensor
+    counts: Tensor  #: the number of samples that each row of `mask` stands for
+    centres: list[Tensor]
+    diameters: list[float]
+    correlation: Tensor
+
+    @classmethod
+    def fit(
+        cls, xs: list[Tensor], mask: Tensor, correlation: Tensor, exact: bool | None = None
+    ) -> "Support":
+        exact = is_exact(exact, len(mask))
+        counts = torch.ones(len(mask), device=mask.device) if exact else _sample(mask)
+        drawn = counts > 0
+        points, centres, diameters = [], [], []
+        for x, seen in zip(xs, mask.T, strict=True):
+            centres.append(x[seen].mean(dim=0, dtype=torch.float64))
+            base = x[seen] - centres[-1]
+            diameters.append(_diameter(base, exact) or 1.0)
+            points.append((base[drawn[seen]] / diameters[-1]).float())
+        # Where all shared views have correlation 0, Eq. 8 becomes their mean rather than 0 / 0.
+        correlation = correlation.clamp_min(1e-12)
+        return cls(points, mask[drawn], counts[drawn], centres, diameters, correlation)
+
+    def __call__(self, xs: list[Tensor], mask: Tensor) -> Tensor:
+        scores = torch.zeros(mask.shape, device=mask.device)
+        for pattern, targets, support in support_blocks(self.mask, mask):
+            lacking = (~pattern).nonzero().ravel()
+            # Eq. 8's denominator
+            total = self.mask[:, pattern].float() @ self.correlation[pattern][:, lacking]
+            weights = ((1 + 1 / total) * self.counts[:, None]).where(support[:, lacking], 0)
+            for u in pattern.nonzero().ravel().tolist():
+                points = ((xs[u][targets] - self.centres[u]) / self.diameters[u]).float()
+                weight = weights[self.mask[:, u]] * self.correlation[u, lacking]
+                useful = weight.any(dim=1)
+                sums = _similarity_sums(points, self.points[u][useful], weight[useful])
+                scores[targets[:, None], lacking] += sums
+        return scores.masked_fill(mask, torch.nan)
 
 
-def _diameter(x: Tensor) -> float:
-    """The largest distance between rows. Only rows far from the origin can be part of it."""
+def _sample(mask: Tensor) -> Tensor:
+    """``[N]`` inverse probabilities of the rows in a systematic sample, and 0 for the others.
+
+    A row's chance is set by its rarest view. The rows are taken pattern by pattern, so that each
+    pattern gets its share, and in random order within one.
+    """
+    seen = mask.cpu()
+    chance = (seen * (_SAMPLE / seen.sum(dim=0).double())).amax(dim=1).clamp_max(1)
+    order = torch.randperm(len(mask), generator=torch.Generator().manual_seed(0))
+    order = order[pattern_numbers(seen)[order].argsort(stable=True)]
+    drawn = order[(chance[order].cumsum(0) + 0.5).floor().diff(prepend=chance.new_zeros(1)) > 0]
+    return torch.zeros_like(chance).index_copy(0, drawn, 1 / chance[drawn]).float().to(mask.device)
+
+
+def _diameter(x: Tensor, exact: bool) -> float:
+    """The largest distance between rows. Only rows far from the origin can be part of it.
+
+    In many dimensions that rules out few, so the estimate compares the outermost ones alone.
+    """
     radius = x.norm(dim=1)
-    reached = (x - x[radius.argmax()]).norm(dim=1).max()
-    outer = x[radius + radius.max() >= reached * (1 - 1e-9)]
+    end, reached = radius.argmax(), 0.0
+    for _ in range(_SWEEPS):
+        distance, end = (radius.square() + radius[end].square() - 2 * (x @ x[end])).max(dim=0)
+        reached = max(reached, float(distance.clamp_min(0).sqrt()))
+    count = max(int((radius + radius.max() >= reached * (1 - 1e-6)).sum()), 1)
+    outer = x[radius.topk(count if exact else min(count, _OUTERMOST)).indices]
     tiles = outer.split(max(1, _TILE // len(outer)))
-    return max(float(torch.cdist(tile, outer).max()) for tile in tiles)
+    return max(reached, *(float(torch.cdist(tile, outer).max()) for tile in tiles))
 
 
 def _similarity_sums(points: Tensor, base: Tensor, weight: Tensor) -> Tensor:
@@ -100,11 +153,12 @@ def _similarity_sums(points: Tensor, base: Tensor, weight: Tensor) -> Tensor:
     ones = base.new_ones
     left = torch.cat([points, points.square().sum(1, keepdim=True), ones(len(points), 1)], dim=1)
     right = torch.cat([-2 * base, ones(len(base), 1), base.square().sum(1, keepdim=True)], dim=1).T
+    pairs = _TILE if base.is_cpu else 128 * _TILE
     # The upper bound matters to new samples only, which can lie farther out than any old pair.
     return torch.cat(
         [
             (tile @ right).clamp_(0, 1).sqrt_().sub_(1).square_() @ weight
-            for tile in left.split(max(1, _TILE // max(len(base), 1)))
+            for tile in left.split(max(1, pairs // max(len(base), 1)))
         ]
     )
 
@@ -121,8 +175,15 @@ def selection_threshold(scores: Tensor, ratio: float) -> float:
     3.0
     """
     check_number("ratio", ratio, 0, 1)
-    ranked = scores[~scores.isnan()].sort(descending=True).values
-    count = round(ratio * len(ranked))
-    if ratio == 1 or 0 < count == len(ranked):
-        return -math.inf
-    return float(ranked[count - 1 : count + 1].mean()) if count else math.inf
+    return float(threshold_on_device(scores, ratio))
+
+
+def threshold_on_device(scores: Tensor, ratio: float) -> Tensor:
+    """`selection_threshold` as a tensor, for which no step of training has to wait."""
+    flat = scores.ravel()
+    total = (~flat.isnan()).sum()
+    count = (ratio * total.double()).round().long()
+    ranked = flat.masked_fill(flat.isnan(), -torch.inf).sort(descending=True).values
+    around = (count - torch.arange(2, device=count.device)).clamp(0, len(flat) - 1)
+    between = ranked[around].mean().where(count < total, -torch.inf)
+    return between.where((count > 0) | (ratio == 1), torch.inf)

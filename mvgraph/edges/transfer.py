@@ -7,11 +7,14 @@ from torch import Tensor
 from torch_geometric.utils import scatter
 
 from mvgraph._checks import check_count
+from mvgraph._memory import check_memory, row_slices
 from mvgraph.edges.features import unit_rows
-from mvgraph.edges.knn import search, table_to_edges
+from mvgraph.edges.index import THOROUGH, Index, spaced_rows
+from mvgraph.edges.knn import table_to_edges
 from mvgraph.edges.support import sort_by_target, support_blocks
 
 NEUTRAL = 0.5  # the cosine that a candidate gets in a view that it lacks
+_TRIALS = 256
 
 
 def transfer_edges(
@@ -20,6 +23,7 @@ def transfer_edges(
     k: int = 10,
     *,
     queries: tuple[Sequence[Tensor], Tensor] | None = None,
+    exact: bool | None = None,
 ) -> list[Tensor]:
     """Find neighbours for every missing position (LRGR Eq. 2).
 
@@ -37,6 +41,8 @@ def transfer_edges(
         Neighbours for each missing position; fewer where there are fewer candidates.
     queries
         The views and mask of other samples, to link those to these instead.
+    exact
+        As in `knn_edges`, by the number of samples that have the view.
 
     Returns
     -------
@@ -51,68 +57,128 @@ def transfer_edges(
     [[0], [2]]
     """
     check_count("k", k)
-    query_xs, known = (xs, mask) if queries is None else queries
-    edges = [[mask.new_empty(2, 0, dtype=torch.long)] for _ in xs]
-    if known.all():
-        return [parts[0] for parts in edges]
+    return Transfer(xs, mask, k, exact=exact, keep=False)(*queries or (xs, mask), k)
 
-    centres = [
-        x[seen].mean(0, dtype=torch.float64).float() for x, seen in zip(xs, mask.T, strict=True)
-    ]
-    base = _directions(xs, mask, centres, -NEUTRAL)
-    probes = _directions(query_xs, known, centres, 1.0)
-    while not known.all():
-        found = [_search_view(base, mask, probes, known, v, k) for v in range(len(xs))]
-        known = known.clone()
-        for v, edge_index in enumerate(found):
-            edges[v].append(edge_index)
-            known[edge_index[1], v] = True
-        if not any(edge_index.numel() for edge_index in found):
-            raise ValueError("No view links some samples to a view that they lack.")
-        if not known.all():
+
+class Transfer:
+    """`transfer_edges` to the samples `xs`, for many calls: it builds each view's index once.
+
+    Each view enters a search as unit rows with one more coordinate, so that a query times a
+    candidate is the sum of cosine − `NEUTRAL` over their shared views.
+    """
+
+    def __init__(
+        self,
+        xs: Sequence[Tensor],
+        mask: Tensor,
+        k: int,
+        *,
+        exact: bool | None = None,
+        scan: int = THOROUGH,
+        keep: bool = True,
+    ) -> None:
+        self.xs, self.mask = [x.detach() for x in xs], mask
+        self.k, self.exact, self.scan, self.keep = k, exact, scan, keep
+        self.centres = [_mean(x, seen) for x, seen in zip(self.xs, mask.T, strict=True)]
+        self.indexes: dict[int, tuple[Tensor, Index]] = {}
+
+    def __call__(self, xs: Sequence[Tensor], mask: Tensor, k: int) -> list[Tensor]:
+        """Link the missing positions of the samples `xs`, which may be the indexed ones."""
+        samples = (~mask).any(dim=1).nonzero().ravel()
+        known, views = mask[samples], range(len(xs))
+        edges = [[samples.new_empty(2, 0)] for _ in views]
+        probes = [self._direction(u, xs[u][samples], known[:, u], 1.0) for u in views]
+        while not known.all():
+            found = [self._search(probes, known, v, k) for v in views]
+            if not any(edge_index.numel() for edge_index in found):
+                raise ValueError("No view links some samples to a view that they lack.")
+            for v, (source, target) in enumerate(found):
+                edges[v].append(torch.stack([source, samples[target]]))
+                known[target, v] = True
+            unfinished = ~known.all(dim=1)
             for v, edge_index in enumerate(found):
-                reached = edge_index[1].unique()
-                means = neighbor_mean(base[v][:, :-1], edge_index, len(known))[reached]
-                probes[v][reached, :-1], probes[v][reached, -1] = unit_rows(means), 1.0
-    return [sort_by_target(torch.cat(parts, dim=1)) for parts in edges]
+                source, target = edge_index[:, unfinished[edge_index[1]]]
+                reached, place = target.unique(return_inverse=True)
+                directions = unit_rows(self.xs[v][source] - self.centres[v])
+                sums = scatter(directions, place, dim_size=len(reached))
+                probes[v][reached, :-1], probes[v][reached, -1] = unit_rows(sums), 1.0
+        return [sort_by_target(torch.cat(parts, dim=1)) for parts in edges]
 
+    def _direction(self, u: int, x: Tensor, seen: Tensor, extra: float) -> Tensor:
+        x = torch.nn.functional.pad(unit_rows(x.detach() - self.centres[u]), (0, 1), value=extra)
+        return x.masked_fill_(~seen[:, None], 0)
 
-def _directions(
-    xs: Sequence[Tensor], mask: Tensor, centres: list[Tensor], extra: float
-) -> list[Tensor]:
-    """Unit rows with one more coordinate, so that a probe times a base row is cosine − NEUTRAL."""
-    return [
-        torch.nn.functional.pad(unit_rows(x.detach() - centre), (0, 1), value=extra).where(
-            seen[:, None], 0
+    def _side_by_side(self, rows: Tensor, seen: Tensor, v: int, extra: float) -> Tensor:
+        """The indexed samples `rows` in all views but v, of which they show those in `seen`."""
+        others = [u for u in range(len(self.xs)) if u != v]
+        width = sum(self.xs[u].shape[1] + 1 for u in others)
+        what = f"Transfer among {len(rows):,} samples of {width:,} features"
+        remedy = "Reduce the views with ScaleViews(max_width=...)."
+        check_memory(what, 12 * len(rows) * width, remedy, rows.device)
+        joined = self.xs[0].new_empty(len(rows), width)
+        for part in row_slices(*joined.shape):
+            blocks = [
+                self._direction(u, self.xs[u][rows[part]], seen[part, u], extra) for u in others
+            ]
+            torch.cat(blocks, dim=1, out=joined[part])
+        return joined
+
+    def _index(self, v: int) -> tuple[Tensor, Index]:
+        """The samples that have view v and another, and the index of their other views."""
+        if v in self.indexes:
+            return self.indexes[v]
+        rows = (self.mask[:, v] & (self.mask.sum(dim=1) > 1)).nonzero().ravel()
+        # Trials are cut down to the patterns of the samples that lack v, or else to one view.
+        tried = rows[spaced_rows(len(rows), _TRIALS)]
+        patterns = self.mask[~self.mask[:, v]]
+        patterns = patterns if len(patterns) else torch.eye(len(self.xs)).to(self.mask)
+        patterns = patterns[spaced_rows(len(patterns), _TRIALS)]
+        seen = self.mask[tried] & patterns[torch.arange(len(tried)) % len(patterns)]
+        seen[:, v] = False
+        seen = seen.where(seen.any(dim=1, keepdim=True), self.mask[tried])
+        # Cells are chosen by the plain sum of cosines. A cell's mean lies far below its best rows,
+        # and would else lose to the neutral score of cells that share no view with the query.
+        steering = [
+            torch.nn.functional.pad(torch.ones_like(centre), (0, 1))
+            for u, centre in enumerate(self.centres)
+            if u != v
+        ]
+        index = Index(
+            self._side_by_side(rows, self.mask[rows], v, -NEUTRAL),
+            self.k,
+            inner_product=True,
+            exact=self.exact,
+            scan=self.scan,
+            trials=self._side_by_side(tried, seen, v, 1.0),
+            steering=torch.cat(steering),
         )
-        for x, seen, centre in zip(xs, mask.T, centres, strict=True)
-    ]
+        if self.keep:
+            self.indexes[v] = rows, index
+        return rows, index
+
+    def _search(self, probes: list[Tensor], known: Tensor, v: int, k: int) -> Tensor:
+        targets = (~known[:, v]).nonzero().ravel()
+        if len(targets) == 0:
+            return targets.new_empty(2, 0)
+        rows, index = self._index(v)
+        queries = torch.cat([probe[targets] for u, probe in enumerate(probes) if u != v], dim=1)
+        # One search serves all patterns, but it scores a pair with no shared view as neutral.
+        # Samples that draw such a neighbour search again, inside their support set.
+        table = rows[index.search(queries, k)]
+        valid = (self.mask[table] & known[targets, None]).any(dim=2).all(dim=1)
+        edges = [table_to_edges(table[valid], targets[valid])]
+        if not valid.all():
+            rest = (~valid).nonzero().ravel()
+            for block in support_blocks(self.mask[rows], known[targets[rest]]):
+                again = rest[block.targets]
+                table = rows[index.search(queries[again], k, block.support[:, v])]
+                edges.append(table_to_edges(table, targets[again]))
+        return torch.cat(edges, dim=1)
 
 
-def _search_view(
-    base: list[Tensor], mask: Tensor, probes: list[Tensor], known: Tensor, v: int, k: int
-) -> Tensor:
-    def best(sources: Tensor, targets: Tensor, views: Tensor) -> Tensor:
-        used = views.nonzero().ravel().tolist()
-        rows = torch.cat([base[u][sources] for u in used], dim=1)
-        wanted = torch.cat([probes[u][targets] for u in used], dim=1)
-        return sources[search(rows, wanted, k, inner_product=True)]
-
-    targets = (~known[:, v]).nonzero().ravel()
-    edges = [targets.new_empty(2, 0)]
-    if len(targets) == 0:
-        return edges[0]
-    # One search serves all patterns, but it scores a pair with no shared view as neutral. Samples
-    # that draw such a neighbour search again, inside their support set.
-    table = best(mask[:, v].nonzero().ravel(), targets, known[targets].any(dim=0))
-    valid = (mask[table] & known[targets, None]).any(dim=2).all(dim=1)
-    edges.append(table_to_edges(table[valid], targets[valid]))
-    if not valid.all():
-        rest = targets[~valid]
-        for block in support_blocks(mask, known[rest]):
-            table = best(block.support[:, v].nonzero().ravel(), rest[block.targets], block.pattern)
-            edges.append(table_to_edges(table, rest[block.targets]))
-    return torch.cat(edges, dim=1)
+def _mean(x: Tensor, seen: Tensor) -> Tensor:
+    sums = [x[part][seen[part]].sum(dim=0, dtype=torch.float64) for part in row_slices(*x.shape)]
+    return (torch.stack(sums).sum(dim=0) / seen.sum().clamp_min(1)).float()
 
 
 def neighbor_mean(x: Tensor, edge_index: Tensor, num_targets: int) -> Tensor:

@@ -1,14 +1,21 @@
 """The kNN edges of every view of a graph, own and transferred."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
 import torch
 from torch import Tensor
 
 from mvgraph._checks import check_count
 from mvgraph.edges.features import dense_views
-from mvgraph.edges.knn import drop_one, nearest, nearest_others, table_to_edges
+from mvgraph.edges.index import THOROUGH
+from mvgraph.edges.knn import MetricIndex, drop_one, table_to_edges
 from mvgraph.edges.support import sort_by_target
-from mvgraph.edges.transfer import transfer_edges
+from mvgraph.edges.transfer import Transfer
 from mvgraph.graph import MultiViewGraph
+
+Views = tuple[list[Tensor], Tensor]  # dense views and their mask
 
 
 def view_edges(
@@ -18,6 +25,7 @@ def view_edges(
     metric: str = "cosine",
     transfer: bool = True,
     queries: MultiViewGraph | None = None,
+    exact: bool | None = None,
 ) -> list[Tensor]:
     """Build each view's kNN edges without storing them (LRGR Eq. 1, 2).
 
@@ -25,7 +33,7 @@ def view_edges(
     ----------
     graph
         The samples that serve as neighbours.
-    k, metric
+    k, metric, exact
         As in `knn_edges`. Transfer always compares by cosine.
     transfer
         Also give neighbours to the samples that lack a view, by `transfer_edges`.
@@ -40,32 +48,107 @@ def view_edges(
     """
     check_count("k", k)
     graph.check_linked() if transfer else graph.check_observed()
-    xs, mask = dense_views(graph), graph.mask
     others = None if queries is None else (query_views(graph, queries), queries.mask)
-    edges = []
-    for v, x in enumerate(xs):
-        sources = mask[:, v].nonzero().ravel()
-        base = x[sources]
-        if others is None:
-            targets, table = sources, nearest_others(base, k, metric=metric)
-        else:
-            targets = others[1][:, v].nonzero().ravel()
-            table = drop_one(*nearest_with_repeats(base, others[0][v][targets], k + 1, metric))
-        edges.append(table_to_edges(sources[table], targets))
-    if not transfer:
-        return edges
-    transferred = transfer_edges(xs, mask, k, queries=others)
-    return [sort_by_target(torch.cat(pair, dim=1)) for pair in zip(edges, transferred, strict=True)]
+    neighbors = ViewNeighbors(dense_views(graph), graph.mask, k, metric, exact, keep=False)
+    return neighbors.edges(k, others, transfer=transfer)
 
 
-def nearest_with_repeats(
-    base: Tensor, queries: Tensor, k: int, metric: str
-) -> tuple[Tensor, Tensor]:
-    """`nearest`, and a flag for each hit that is the query itself, going by its values."""
-    table = nearest(base, queries, k, metric=metric)
-    tolerance = 1e-4 * queries.norm(dim=1)  # a projection rounds differently in another batch
-    repeats = [(base[column] - queries).norm(dim=1) <= tolerance for column in table.T]
-    return table, torch.stack(repeats, dim=1)
+@dataclass
+class ViewNeighbors:
+    """Dense views and their mask, with the indexes in which old and new samples find neighbours.
+
+    An index is built when it is first needed, and is no part of a copy or a saved file.
+    """
+
+    xs: list[Tensor]
+    mask: Tensor
+    k: int  #: the number of neighbours for which approximate searches are tuned
+    metric: str = "cosine"
+    exact: bool | None = None
+    scan: int = THOROUGH
+    keep: bool = True  #: off, indexes and results are dropped after each search
+    transfer_k: int = 1  #: transfer finds at least this many, so that a smaller k can reuse them
+
+    @cached_property
+    def rows(self) -> list[Tensor]:
+        """Each view's observed samples."""
+        return [seen.nonzero().ravel() for seen in self.mask.T]
+
+    @cached_property
+    def _transfer(self) -> Transfer:
+        k = self.transfer_k if self.transfer_k > 1 else self.k
+        return Transfer(self.xs, self.mask, k, exact=self.exact, scan=self.scan, keep=self.keep)
+
+    @cached_property
+    def _indexes(self) -> dict[int, MetricIndex]:
+        return {}
+
+    @cached_property
+    def _found(self) -> dict[int | str, Any]:
+        """The last results for the samples themselves, which one more call may take over."""
+        return {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, name) for name in self.__dataclass_fields__)
+
+    def _index(self, v: int) -> MetricIndex:
+        index = self._indexes.get(v) or MetricIndex(
+            self.xs[v][self.rows[v]], self.k, self.metric, self.exact, self.scan
+        )
+        if self.keep:
+            self._indexes[v] = index
+        return index
+
+    def own(self, v: int, k: int) -> Tensor:
+        """Each observed sample's neighbours in view v, by their places in ``rows[v]``."""
+        table = self._found.pop(v, None)
+        if table is None or table.shape[1] < k:
+            table = self._index(v).others(self.xs[v][self.rows[v]], k)
+            if self.keep:
+                self._found[v] = table.int()
+        return table[:, :k].long()
+
+    def search(self, v: int, queries: Tensor, k: int) -> Tensor:
+        """The neighbours of other rows in view v, by their places in ``rows[v]``."""
+        return self._index(v)(queries, k)
+
+    def repeats(self, v: int, queries: Tensor, table: Tensor) -> Tensor:
+        """A flag for each neighbour in `table` that is its query itself, going by its values."""
+        tolerance = 1e-4 * queries.norm(dim=1)  # a projection rounds differently in another batch
+        gaps = [(self.xs[v][column] - queries).norm(dim=1) for column in self.rows[v][table].T]
+        return torch.stack(gaps, dim=1) <= tolerance[:, None]
+
+    def transferred(self, k: int, queries: Views | None = None) -> list[Tensor]:
+        """`transfer_edges` into these samples, or into the `queries`."""
+        edges = self._found.pop("transfer", None) if queries is None else None
+        if edges is None or k > self.transfer_k:
+            edges = self._transfer(*queries or (self.xs, self.mask), max(k, self.transfer_k))
+            if self.keep and queries is None and k <= self.transfer_k:
+                self._found["transfer"] = edges
+        return edges if k >= self.transfer_k else [_first(edge_index, k) for edge_index in edges]
+
+    def edges(self, k: int, queries: Views | None = None, *, transfer: bool = True) -> list[Tensor]:
+        """`view_edges` into these samples, or into the `queries`."""
+        xs, mask = queries or (self.xs, self.mask)
+        edges = []
+        for v, x in enumerate(xs):
+            targets = mask[:, v].nonzero().ravel()
+            if queries is None:
+                table = self.own(v, k)
+            else:
+                table = self.search(v, x[targets], k + 1)
+                table = drop_one(table, self.repeats(v, x[targets], table))
+            edges.append(table_to_edges(self.rows[v][table], targets))
+        if not transfer:
+            return edges
+        pairs = zip(edges, self.transferred(k, queries), strict=True)
+        return [sort_by_target(torch.cat(pair, dim=1)) for pair in pairs]
+
+
+def _first(edge_index: Tensor, k: int) -> Tensor:
+    """Each target's first k edges, of edges that are sorted by target."""
+    target = edge_index[1]
+    return edge_index[:, target != torch.nn.functional.pad(target, (k, 0), value=-1)[:-k]]
 
 
 def query_views(graph: MultiViewGraph, queries: MultiViewGraph) -> list[Tensor]:

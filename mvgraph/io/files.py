@@ -6,7 +6,7 @@ from pathlib import Path
 
 import h5py
 
-from mvgraph._checks import check_memory
+from mvgraph._memory import check_memory
 
 
 def check_file(path: Path) -> None:

@@ -6,9 +6,17 @@ from mvgraph.nn.contrastive import (
     prototype_assignment,
     student_assignment,
 )
-from mvgraph.nn.gaussian import coherence, gaussian_kl, impute_posterior, product_of_experts
+from mvgraph.nn.gaussian import (
+    add_experts,
+    coherence,
+    gaussian_kl,
+    impute_posterior,
+    latent_points,
+    product_of_experts,
+)
 from mvgraph.nn.lrgr import AdaptiveFusion, GCNEncoder, LRGRNetwork
 from mvgraph.nn.mixture import MixturePrior
+from mvgraph.nn.neighborhoods import Neighborhoods
 from mvgraph.nn.propagation import Propagation
 from mvgraph.nn.si3 import SI3Network
 
@@ -17,12 +25,15 @@ __all__ = [
     "GCNEncoder",
     "LRGRNetwork",
     "MixturePrior",
+    "Neighborhoods",
     "Propagation",
     "SI3Network",
+    "add_experts",
     "coherence",
     "gaussian_kl",
     "global_realignment_loss",
     "impute_posterior",
+    "latent_points",
     "local_refinement_loss",
     "product_of_experts",
     "prototype_assignment",

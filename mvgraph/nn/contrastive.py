@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from mvgraph.nn.rows import needed_rows
+
 
 def _cosines(a: Tensor, b: Tensor, temperature: float) -> Tensor:
     return normalize(a, dim=-1) @ (normalize(b, dim=-1) / temperature).mT
@@ -31,15 +33,15 @@ def local_refinement_loss(p: Tensor, mask: Tensor, temperature: float) -> Tensor
     mask
         ``[N, V]``, true where observed.
     """
-    total, count = p.new_zeros(()), 0
+    total = count = p.new_zeros(())
     for v, seen in enumerate(mask.T):
-        rows = (~seen).nonzero().ravel()
-        imputed, usable = p.index_select(1, rows), mask[rows].T
+        rows = needed_rows(~seen)
+        imputed, usable = p.index_select(1, rows), mask[rows].T & ~seen[rows]
         logits = _cosines(imputed[v], imputed, temperature)  # [u, i, j]
         log_p = logits.masked_fill(~usable[:, None], -1e9).log_softmax(dim=2)
         total = total - (log_p.diagonal(dim1=1, dim2=2) * usable).sum()
-        count += int(usable.sum())
-    return total / max(count, 1)
+        count = count + usable.sum()
+    return total / count.clamp_min(1)
 
 
 def student_assignment(h: Tensor, prototypes: Tensor) -> Tensor:

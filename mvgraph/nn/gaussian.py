@@ -35,37 +35,60 @@ def coherence(fused: tuple[Tensor, Tensor], mean: Tensor, var: Tensor, mask: Ten
     return (kl * mask).sum(dim=1) / mask.sum(dim=1)
 
 
+def latent_points(mean: Tensor, var: Tensor) -> Tensor:
+    """``[N, 2d]`` points between which the Euclidean distance is the Gaussians' W₂ (SI³ Eq. 16)."""
+    return torch.cat([mean, var.sqrt()], dim=1)
+
+
 def impute_posterior(
-    fused: tuple[Tensor, Tensor], mean: Tensor, var: Tensor, edge_index: Tensor
+    points: tuple[Tensor, Tensor],
+    experts: tuple[Tensor, Tensor],
+    views: Tensor,
+    edge_index: Tensor,
+    valid: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """Impute one view's posterior from latent neighbours (SI³ Eq. 16–18).
+    """Impute the posteriors of M positions from latent neighbours (SI³ Eq. 17, 18).
 
     As in the authors' code, the weights are ``softmax(−W₂² / d)`` rather than ``softmax(−W₂)``, and
     the spread of the neighbours' means is their unweighted sample variance.
 
     Parameters
     ----------
-    fused
-        ``[N, d]`` mean and variance from the observed views, between which W₂ is measured.
-    mean, var
-        ``[N, d]`` posteriors of the view; only the sources' rows are read.
-    edge_index
-        Neighbour → sample, from `mvgraph.edges.latent_edges`.
+    points
+        `latent_points` of the N possible neighbours, and of each position's sample.
+    experts
+        ``[N, V, d]`` means and variances of the neighbours.
+    views
+        ``[M]`` view of each position.
+    edge_index, valid
+        Neighbour → position, and flags for the edges that count; by default all do.
 
     Returns
     -------
     tuple of Tensor
-        ``[N, d]`` imputed mean and variance, zero for a sample without edges.
+        ``[M, d]`` imputed mean and variance.
     """
     source, target = edge_index
-    size, width = mean.shape
-    points = torch.cat([fused[0], fused[1].sqrt()], dim=1)
-    gaps = points.index_select(0, source) - points.index_select(0, target)
-    weight = softmax(-gaps.square().sum(dim=1) / width, target, num_nodes=size)[:, None]
-    messages = torch.cat([mean, var], dim=1).index_select(0, source)
-    means = messages[:, :width]
-    sums = scatter(torch.cat([weight * messages, means, means.square()], 1), target, dim_size=size)
-    new_mean, new_var, first, second = sums.chunk(4, dim=1)
-    count = scatter(torch.ones_like(target), target, dim_size=size)[:, None]
+    size, (_, num_views, width) = len(views), experts[0].shape
+    valid = torch.ones_like(source, dtype=torch.bool) if valid is None else valid
+    gaps = points[0].index_select(0, source) - points[1].index_select(0, target)
+    nearness = (-gaps.square().sum(dim=1) / width).where(valid, -1e30)
+    weight = softmax(nearness, target, num_nodes=size)[:, None]
+    mean, var = (
+        x.flatten(0, 1).index_select(0, source * num_views + views[target]) for x in experts
+    )
+    counted = mean * valid[:, None]
+    messages = torch.cat([weight * mean, weight * var, counted, counted.square()], dim=1)
+    new_mean, new_var, first, second = scatter(messages, target, dim_size=size).chunk(4, dim=1)
+    count = scatter(valid.long(), target, dim_size=size)[:, None]
     spread = (second - first.square() / count.clamp_min(1)) / (count - 1).clamp_min(1)
     return new_mean, new_var + spread.clamp_min(0)
+
+
+def add_experts(
+    fused: tuple[Tensor, Tensor], experts: tuple[Tensor, Tensor], samples: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Multiply ``[M, d]`` more `experts` into their `samples`; infinite variance adds nothing."""
+    (mean, var), precision = fused, experts[1].reciprocal()
+    new_var = var.reciprocal().index_add(0, samples, precision).reciprocal()
+    return (mean / var).index_add(0, samples, experts[0] * precision) * new_var, new_var

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 
+from mvgraph._memory import row_slices
 from mvgraph.nn.mlp import mlp
-from mvgraph.nn.propagation import Propagation
+from mvgraph.nn.neighborhoods import Hop
+from mvgraph.nn.rows import needed_rows
 
 _RADIUS = 4.0  # large enough that Eq. 10's heavy-tailed kernel tells near from far
 
@@ -22,12 +24,16 @@ class GCNEncoder(nn.Module):
         for parameter in self.parameters():  # as in GCNConv
             nn.init.xavier_uniform_(parameter) if parameter.dim() > 1 else nn.init.zeros_(parameter)
 
-    def forward(self, smoothed: Tensor, propagate: Propagation) -> Tensor:
-        """Encode ``smoothed = propagate(x)``, which is constant and so is computed only once."""
+    def forward(self, smoothed: Tensor, propagate: Hop | Sequence[Hop]) -> Tensor:
+        """Encode ``smoothed = ÂX``, which is constant and so is left to the caller.
+
+        `propagate` multiplies by Â: a `Propagation`, or the hops from `Neighborhoods.around`.
+        """
         first, *rest = cast(Iterable[nn.Linear], self.layers)
+        hops = propagate if isinstance(propagate, Sequence) else [propagate] * len(rest)
         z = first(smoothed)
-        for layer in rest:
-            z = propagate(nn.functional.linear(z.relu_(), layer.weight)) + layer.bias
+        for layer, hop in zip(rest, hops, strict=True):
+            z = hop(nn.functional.linear(z.relu_(), layer.weight)) + layer.bias
         return z
 
 
@@ -79,7 +85,7 @@ class LRGRNetwork(nn.Module):
         adaptive_fusion: bool = True,
     ) -> None:
         super().__init__()
-        self.options = {  # all that it takes to build the network again
+        self.options: dict[str, Any] = {  # all that it takes to build the network again
             "widths": list(widths),
             "hidden_sizes": list(hidden_sizes),
             "latent_size": latent_size,
@@ -94,7 +100,7 @@ class LRGRNetwork(nn.Module):
     def forward(
         self,
         smoothed: Sequence[Tensor],
-        propagations: Sequence[Propagation],
+        propagations: Sequence[Hop | Sequence[Hop]],
         rows: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """Return Z of all nodes, and H of `rows` or of all, each ``[V, nodes, d]``.
@@ -109,15 +115,17 @@ class LRGRNetwork(nn.Module):
 
     def fuse(self, h: Tensor) -> Tensor:
         """Fuse ``[V, N, d]`` into ``[N, d]``."""
-        return h.mean(dim=0) if self.fusion is None else self.fusion(h)
+        if self.fusion is None:
+            return h.mean(dim=0)
+        # The block's 32 channels make it the largest temporary by far.
+        parts = row_slices(h.shape[1], 32 * h.shape[2])
+        return torch.cat([self.fusion(h[:, part]) for part in parts])
 
     def reconstruction(self, h: Tensor, xs: Sequence[Tensor], mask: Tensor) -> Tensor:
         """The sum over views of the mean squared error on observed rows (LRGR Eq. 4)."""
         total = h.new_zeros(())
         for decoder, codes, x, seen in zip(self.decoders, h, xs, mask.T, strict=True):
-            rows = seen.nonzero().ravel()
-            if len(rows):
-                total = total + nn.functional.mse_loss(
-                    decoder(codes.index_select(0, rows)), x[rows]
-                )
+            rows = needed_rows(seen)
+            errors = (decoder(codes.index_select(0, rows)) - x[rows]).square().mean(dim=1)
+            total = total + (errors * seen[rows]).sum() / seen.sum().clamp_min(1)
         return total

@@ -43,7 +43,7 @@ class MixturePrior(nn.Module):
         components is drawn to all of them alike.
         """
         joint = self.log_joint(z)
-        log_q = torch.logaddexp(joint, joint.new_tensor(_LOG_FLOOR)).log_softmax(dim=1)
+        log_q = torch.logaddexp(joint, joint.new_full((), _LOG_FLOOR)).log_softmax(dim=1)
         kl = self._surprise(mean, mean.square() + var) - 0.5 * (var.log() + 1).sum(1, keepdim=True)
         return (log_q.exp() * (kl + log_q - self.weight.log())).sum(dim=1)
 

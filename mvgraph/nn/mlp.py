@@ -26,7 +26,7 @@ class WideLinear(nn.Linear):
     """
 
     def forward(self, x: Tensor) -> Tensor:
-        if x.is_cuda or x.dim() != 2 or len(x) == 0:  # on a GPU, the search would stall the queue
+        if not x.is_cpu or x.dim() != 2 or len(x) == 0:  # a GPU would wait for the search
             return super().forward(x)
         return _SkipIdleUnits.apply(x, self.weight, self.bias)
 

@@ -2,6 +2,7 @@
 
 import warnings
 
+import torch
 from torch import Tensor
 from torch_geometric import EdgeIndex
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
@@ -14,8 +15,10 @@ class Propagation:
     """
 
     def __init__(self, edge_index: Tensor, weight: Tensor, num_nodes: int) -> None:
-        order = edge_index[1].argsort(stable=True)
-        rows = edge_index.flip(0)[:, order]
+        # 32 bits halve the memory, and are what the sparse product works with.
+        source, target = edge_index.int() if edge_index.shape[1] < 2**31 else edge_index
+        target, order = target.sort(stable=True)
+        rows = torch.stack([target, source[order]])
         self.adjacency = EdgeIndex(rows, sparse_size=(num_nodes, num_nodes), sort_order="row")
         self.weight = weight[order]
         with warnings.catch_warnings():  # torch's remarks on CSR come once, and are not for users

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from mvgraph.edges import latent_edges
-from mvgraph.nn.gaussian import coherence, impute_posterior, product_of_experts
+from mvgraph.edges import batch_latent_edges
+from mvgraph.nn import gaussian
 from mvgraph.nn.mixture import MixturePrior
 from mvgraph.nn.mlp import mlp
+from mvgraph.nn.rows import needed_rows
 
 
 class ViewEncoders(nn.ModuleList):
@@ -19,8 +20,8 @@ class ViewEncoders(nn.ModuleList):
         """Encode the observed rows only (SI³ Eq. 13) into ``[N, V, d]`` means and variances."""
         outputs = []
         for encoder, x, seen in zip(self, xs, mask.T, strict=True):
-            rows = seen.nonzero().ravel()
-            output = encoder(x[rows])
+            rows = needed_rows(seen)
+            output = encoder(x[rows]) * seen[rows, None]
             outputs.append(output.new_zeros(len(x), output.shape[1]).index_copy(0, rows, output))
         mean, raw_var = torch.stack(outputs, dim=1).chunk(2, dim=2)
         return mean, nn.functional.softplus(raw_var) + 1e-6
@@ -80,30 +81,22 @@ class SI3Network(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """Fuse the observed experts, impute the `selected` positions, and fuse again.
 
-        These are lines 6 to 13 of Algorithm 1. Neighbours come from the ``[N, V]`` positions in
-        `sources`, by default all the observed ones.
+        These are lines 6 to 13 of Algorithm 1, on one batch. Neighbours come from its ``[N, V]``
+        positions in `sources`, by default all of `mask`.
         """
-        fused = product_of_experts(mean, var, mask)
+        fused = gaussian.product_of_experts(mean, var, mask)
         sources = mask if sources is None else sources
-        selected = selected & sources.any(dim=0)
-        if not (
-            selected.any() and torch.cat(fused).isfinite().all()
-        ):  # NaN is the caller's to report
+        selected = (selected & sources.any(dim=0)).ravel()
+        positions = needed_rows(selected)
+        if len(positions) == 0:
             return fused
-        std = fused[1].detach().sqrt()
-        # Position (i, v) becomes node i·V + v, so that one pass imputes all views.
-        views = mask.shape[1]
-        edges = [
-            latent_edges(fused[0], std, sources[:, v], selected[:, v], self.n_neighbors) * views + v
-            for v in selected.any(dim=0).nonzero().ravel().tolist()
-        ]
-        repeated = fused[0].repeat_interleave(views, 0), fused[1].repeat_interleave(views, 0)
-        imputed = impute_posterior(
-            repeated, mean.flatten(0, 1), var.flatten(0, 1), torch.cat(edges, 1)
-        )
-        mean = imputed[0].view_as(mean).where(selected[..., None], mean)
-        var = imputed[1].view_as(var).where(selected[..., None], var)
-        return product_of_experts(mean, var, mask | selected)
+        samples, views = positions // mask.shape[1], positions % mask.shape[1]
+        points = gaussian.latent_points(*fused)
+        edges = batch_latent_edges(points, sources, samples, views, self.n_neighbors)
+        pairs = points, points.index_select(0, samples)
+        new_mean, new_var = gaussian.impute_posterior(pairs, (mean, var), views, *edges)
+        new_var = new_var.where(selected[positions, None], torch.inf)
+        return gaussian.add_experts(fused, (new_mean, new_var), samples)
 
     def reconstruction(self, z: Tensor, xs: Sequence[Tensor], mask: Tensor) -> Tensor:
         """The mean negative log-likelihood of the observed rows, which alone are decoded.
@@ -114,13 +107,14 @@ class SI3Network(nn.Module):
         for decoder, likelihood, x, seen in zip(
             self.decoders, self.likelihoods, xs, mask.T, strict=True
         ):
-            rows = seen.nonzero().ravel()
+            rows = needed_rows(seen)
             error = (
                 nn.functional.mse_loss
                 if likelihood == "gaussian"
                 else nn.functional.binary_cross_entropy_with_logits
             )
-            total = total + error(decoder(z.index_select(0, rows)), x[rows], reduction="sum")
+            errors = error(decoder(z.index_select(0, rows)), x[rows], reduction="none")
+            total = total + (errors.sum(dim=1) * seen[rows]).sum()
         return total / len(z)
 
     def forward(
@@ -131,6 +125,7 @@ class SI3Network(nn.Module):
         noise: Tensor,
         *,
         inputs: Sequence[Tensor] | None = None,
+        present: Tensor | None = None,
         targets: Tensor | None = None,
     ) -> dict[str, Tensor]:
         """The terms of minus SI³ Eq. 22 on one batch, as means over its samples.
@@ -141,20 +136,27 @@ class SI3Network(nn.Module):
             ``[2, N, d]`` standard normal: one draw for the decoders, one for q(c).
         inputs
             What the encoders see, if not `xs` itself.
+        present
+            The positions that the encoders see, if they include imputed rows beyond `mask`. Those
+            are experts, but are never reconstructed and are nobody's neighbour.
         targets
             ``[N, K]`` soft pseudo-labels. They add the term ``guidance``: their cross-entropy with
             the responsibilities of the fused sample, plus that with those of the observed experts.
         """
-        mean, var = self.encoders(inputs or xs, mask)
-        fused = self.fuse(mean, var, mask, selected)
+        present = mask if present is None else present
+        mean, var = self.encoders(inputs or xs, present)
+        fused = self.fuse(mean, var, present, selected & ~present, sources=mask)
         z = fused[0] + fused[1].sqrt() * noise
         terms = {
             "reconstruction": self.reconstruction(z[0], xs, mask),
             "kl": self.prior.divergence(*fused, z[1]).mean(),
-            "coherence": coherence(fused, mean, var, mask).mean(),
+            "coherence": gaussian.coherence(fused, mean, var, present).mean(),
         }
         if targets is not None:
             entropy = nn.functional.cross_entropy
-            of_experts = entropy(self.prior.log_joint(mean[mask]), targets[mask.nonzero()[:, 0]])
+            rows = needed_rows(present.ravel())
+            logits = self.prior.log_joint(mean.flatten(0, 1).index_select(0, rows))
+            entropies = entropy(logits, targets[rows // mask.shape[1]], reduction="none")
+            of_experts = (entropies * present.ravel()[rows]).sum() / present.sum()
             terms["guidance"] = entropy(self.prior.log_joint(z[1]), targets) + of_experts
         return terms

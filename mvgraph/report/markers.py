@@ -8,7 +8,8 @@ import scipy.sparse as sp
 
 from mvgraph._checks import check_count
 from mvgraph._inputs import to_numpy
-from mvgraph.edges.features import fill_cells, observed_rows
+from mvgraph.edges.columns import fill_cells
+from mvgraph.edges.features import observed_rows
 from mvgraph.graph import MultiViewGraph
 
 _FEWEST_VALUES = 3

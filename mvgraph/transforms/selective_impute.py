@@ -13,6 +13,7 @@ from torch_geometric.transforms import BaseTransform
 from mvgraph import _inputs, edges
 from mvgraph._checks import check_choice, check_count, check_number
 from mvgraph.edges import features
+from mvgraph.edges.columns import column_means, fill_cells
 from mvgraph.graph import MultiViewGraph
 from mvgraph.transforms._batch import each_graph
 from mvgraph.transforms.scale_views import ScaleViews
@@ -109,6 +110,6 @@ def _fill(store: Any, edge_index: Tensor) -> Tensor:
     row_of, shape = observed.cumsum() - 1, (len(observed), rows.shape[0])
     shares = (1 / np.bincount(target)[target]).astype(np.float32)
     average = sp.csr_array((shares, (target, row_of[source])), shape)
-    x = _inputs.to_tensor(average @ features.fill_cells(rows, features.column_means(rows)))
+    x = _inputs.to_tensor(average @ fill_cells(rows, column_means(rows)))
     x = _inputs.keep_rows(store.x, store.observed) + x.to(store.x.device)
     return x.coalesce() if x.is_sparse else x

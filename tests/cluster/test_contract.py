@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import mvgraph as mvg
-from mvgraph.transforms import DropViews, ViewKNN
+from mvgraph.transforms import DropViews, SelectiveImpute, ViewKNN
 
 from_views = mvg.MultiViewGraph.from_views
 SMALL = {"hidden_sizes": (32, 32), "pretrain_epochs": 15, "epochs": 15, "random_state": 0}
@@ -74,6 +74,17 @@ def test_hidden_rows_are_never_read(make, fitted, graph, filler):
 def test_no_edge_survives_from_rows_hidden_later(make, fitted, planted_graph):
     graph = DropViews(0.4, random_state=0)(ViewKNN()(planted_graph(rate=0)))
     assert_same_fit(make().fit(graph), fitted)
+
+
+def test_imputed_rows_are_input_but_no_observation(make, fitted, graph):
+    filled = SelectiveImpute(0.5)(graph)
+    model = make().fit(filled)
+    assert accuracy(graph.y, model.labels_) > 0.9
+    assert not np.array_equal(model.embedding_, fitted.embedding_)
+    np.testing.assert_array_equal(model.observed_, graph.mask)
+    np.testing.assert_allclose(model.transform(filled), model.embedding_, atol=1e-3)
+    for scalers in zip(model.scaler_.scalers, fitted.scaler_.scalers, strict=True):
+        np.testing.assert_array_equal(*(scaler.weight for scaler in scalers))
 
 
 def test_labels_are_never_read(make, fitted, graph):

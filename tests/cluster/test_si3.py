@@ -33,9 +33,9 @@ def test_neighbours_come_from_the_public_query_and_ratio_zero_needs_none(
 
     def spy(*args):
         calls.append(args)
-        return mvg.edges.latent_edges(*args)
+        return mvg.edges.batch_latent_edges(*args)
 
-    monkeypatch.setattr(network_module, "latent_edges", spy)
+    monkeypatch.setattr(network_module, "batch_latent_edges", spy)
     model = small(selection_ratio=ratio).fit(planted_graph())
     assert bool(calls) == model.selected_.any() == (ratio > 0)
 

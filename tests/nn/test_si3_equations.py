@@ -4,6 +4,7 @@ import torch
 from torch.distributions import Bernoulli, Normal, kl_divergence
 
 from mvgraph import nn
+from mvgraph.cluster._posteriors import Posteriors
 
 close = torch.testing.assert_close
 
@@ -65,6 +66,13 @@ def test_imputation_and_its_gradient(experts, k):
     close(fast, plain)
     gradients = [torch.autograd.grad((a + b).sum(), (mean, var)) for a, b in (fast, plain)]
     close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+def test_a_fitted_model_imputes_by_the_same_equations(experts):
+    mean, var, mask = experts
+    selected = ~mask & (torch.rand(mask.shape) < 0.5)
+    fused = Posteriors.of((mean, var), mask, mask, 4).fuse((mean, var), mask, selected)
+    close(fused, plain_fuse(mean, var, mask, selected, 4)[0])
 
 
 def test_the_loss_terms_agree_with_torch_distributions(random_graph):

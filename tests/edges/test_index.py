@@ -1,0 +1,108 @@
+"""The approximate searches and sampled scores that large inputs get, tried on small ones."""
+
+import faiss
+import numpy as np
+import pytest
+import torch
+
+import mvgraph as mvg
+from mvgraph.edges import informativeness, knn_edges, scores, selection_threshold, transfer_edges
+from mvgraph.edges.index import Index, tiled_search
+
+
+def shared_edges(found, true):
+    return np.isin(true[0] * 10**6 + true[1], found[0] * 10**6 + found[1]).mean()
+
+
+def cloud(n, width=8, seed=0):
+    return torch.randn(n, width, generator=torch.Generator().manual_seed(seed))
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+@pytest.mark.parametrize("gap", [0, 100])
+def test_the_search_is_tuned_to_find_most_neighbours(metric, gap):
+    x = cloud(4000) + gap * cloud(5, seed=1).repeat_interleave(800, dim=0)
+    found, true = (knn_edges(x, 10, metric, exact=exact) for exact in (False, True))
+    assert 0.95 <= shared_edges(found, true) < 1
+    assert torch.equal(found[1], true[1])
+    assert torch.equal(found, knn_edges(x, 10, metric, exact=False))
+
+
+def test_the_size_chooses_the_search():
+    approximate = [Index(cloud(n, 2), 5, inner_product=False).cells for n in (10_000, 10_001)]
+    assert [cells is not None for cells in approximate] == [False, True]
+    with pytest.raises(ValueError, match="exact must be one of"):
+        knn_edges(cloud(5), exact="no")
+
+
+def test_too_few_hits_are_made_up():
+    x = cloud(2000)
+    index = Index(x, 1, inner_product=False, exact=False, scan=1)
+    assert (index.cells.index.search(x[:50].numpy(), 500)[1] < 0).any()
+    table = index.search(x[:50], 500)
+    assert table.min() >= 0
+    assert all(len(set(row)) == 500 for row in table.tolist())
+
+    among = torch.arange(2000) % 400 == 0
+    table = index.search(x[:50], 10, among)
+    assert table.sort().values.tolist() == [[0, 400, 800, 1200, 1600]] * 50
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_identical_rows_get_neighbours(metric):
+    x = torch.cat([torch.zeros(1500, 4), torch.ones(1500, 4), cloud(20, 4)])
+    source, target = knn_edges(x, 5, metric, exact=False)
+    assert target.bincount().tolist() == [5] * len(x)
+    assert (source != target).all()
+    assert (x[source] == 1).all(dim=1)[5 * 1500 : 5 * 3000].all()
+
+
+def test_a_cell_of_identical_rows_is_not_read_to_its_end():
+    index = Index(torch.ones(5000, 4), 3, inner_product=False, exact=False, scan=50)
+    faiss.cvar.indexIVF_stats.reset()
+    index.search(torch.ones(10, 4), 3)
+    assert 0 < faiss.cvar.indexIVF_stats.ndis <= 10 * 200
+
+
+def test_a_query_finds_the_same_alone():
+    index, queries = Index(cloud(3000), 5, inner_product=True, exact=False), cloud(40, seed=1)
+    alone = torch.cat([index.search(query[None], 5) for query in queries])
+    assert torch.equal(alone, index.search(queries, 5))
+
+
+@pytest.mark.parametrize("inner_product", [False, True])
+def test_the_tiled_search_agrees_with_faiss(inner_product, monkeypatch):
+    monkeypatch.setattr("mvgraph.edges.index._CPU_TILE", 1000)
+    base, queries = cloud(300), cloud(50, seed=1)
+    expected = Index(base, 7, inner_product=inner_product).search(queries, 7)
+    assert torch.equal(tiled_search(base, queries, 7, inner_product), expected)
+
+
+@pytest.mark.parametrize(("widths", "noise"), [((6, 6), 1), ((6, 4, 5), 1), ((40,) * 4, 3)])
+def test_approximate_transfer_stays_inside_the_support_sets(planted_graph, widths, noise):
+    graph = planted_graph(rate=0.8, n=3000, widths=widths, noise=noise)
+    xs, mask = list(graph.x_dict.values()), graph.mask
+    found, true = (transfer_edges(xs, mask, 5, exact=exact) for exact in (False, True))
+    for v, (source, target) in enumerate(found):
+        assert torch.equal(target, true[v][1])
+        assert mask[source, v].all()
+        assert (mask[source] & mask[target]).any(dim=1).all()
+        assert shared_edges(found[v], true[v]) > 0.9
+
+
+def test_sampled_informativeness_selects_the_same_positions(monkeypatch):
+    monkeypatch.setattr(scores, "_SAMPLE", 400)
+    graph = mvg.transforms.DropViews(0.5, random_state=0)(mvg.datasets.load("digits"))
+    true, sampled = (informativeness(graph, exact=exact) for exact in (True, False))
+    assert 0 < ((sampled - true) / true).abs().nanmean() < 0.05
+    wanted, chosen = (s > selection_threshold(s, 0.5) for s in (true, sampled))
+    assert chosen[wanted].float().mean() >= 0.95
+
+
+def test_a_rare_view_is_sampled_whole(planted, monkeypatch):
+    monkeypatch.setattr(scores, "_SAMPLE", 50)
+    views, _ = planted(n=1000, widths=(4, 4))
+    views["b"][20:] = np.nan
+    graph = mvg.MultiViewGraph.from_views(views)
+    true, sampled = (informativeness(graph, exact=exact) for exact in (True, False))
+    torch.testing.assert_close(sampled, true, equal_nan=True)
