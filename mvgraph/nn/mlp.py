@@ -1,12 +1,12 @@
 """The perceptron under both papers' encoders and decoders."""
 
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.backends import mkldnn
 
-_LARGE = 500_000  # weights; below this, finding the idle units costs what skipping them saves
+_LARGE = 200_000  # weights; below this, converting the rows costs what oneDNN saves
 
 
 def mlp(*widths: int) -> nn.Sequential:
@@ -19,31 +19,12 @@ def mlp(*widths: int) -> nn.Sequential:
 
 
 class WideLinear(nn.Linear):
-    """A linear layer whose backward pass skips the units that get no gradient from a batch.
+    """A linear layer that multiplies with oneDNN on a CPU, forwards and backwards.
 
-    In SI³'s wide layers, ReLU silences a quarter to a half of the units for a whole batch. Their
-    gradient is exactly zero, so the result is that of `nn.Linear`.
+    PyTorch's default there is MKL, which runs at half the speed on AMD's AVX-512 processors.
     """
 
     def forward(self, x: Tensor) -> Tensor:
-        if not x.is_cpu or x.dim() != 2 or len(x) == 0:  # a GPU would wait for the search
-            return super().forward(x)
-        return _SkipIdleUnits.apply(x, self.weight, self.bias)
-
-
-class _SkipIdleUnits(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        ctx.save_for_backward(x, weight)
-        return torch.addmm(bias, x, weight.T)
-
-    @staticmethod
-    def backward(ctx: Any, *outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        (x, weight), (gradient,) = ctx.saved_tensors, outputs
-        is_live = gradient.abs().amax(dim=0) != 0
-        live = is_live.nonzero().ravel()
-        active = gradient.gather(1, live.expand(len(x), -1))
-        # Idle units copy a first row of zeros, which is quicker than clearing the whole matrix.
-        rows = nn.functional.pad(active, (1, 0)).T @ x
-        of_weight = rows.index_select(0, is_live.cumsum(0) * is_live)
-        return active @ weight.index_select(0, live), of_weight, gradient.sum(dim=0)
+        if x.is_cpu and x.dtype == torch.float32 and len(x) and mkldnn.is_available():
+            return super().forward(x.contiguous().to_mkldnn()).to_dense()
+        return super().forward(x)
