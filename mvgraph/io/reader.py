@@ -56,7 +56,7 @@ def read(
         Which variables, modalities, or layers and `obsm` entries are the views.
     labels
         Known classes, for scoring only: the name of a variable, table column or `obs` column; a
-        file for :func:`read_labels`; a Series or array; or False for none.
+        file for :func:`mvgraph.io.read_labels`; a Series or array; or False for none.
     unlabelled
         The class for samples whose ID the labels lack. By default such a sample is an error.
     mask
