@@ -133,7 +133,7 @@ class MultiViewGraph(HeteroData):
 
     @property
     def sample_ids(self) -> np.ndarray:
-        """``[N]``: the users' IDs, or else each sample's row in the data first given."""
+        """``[N]`` IDs as the user gave them, or else each sample's row in the data first given."""
         return np.concatenate(self.ids) if isinstance(self.ids, list) else self.ids
 
     @property
