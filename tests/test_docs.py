@@ -55,3 +55,23 @@ def test_the_page_on_experiments_runs(run_page):
     assert names["runs"]["status"].tolist() == ["done"] * 8
     assert float(names["gain"].iloc[1, 1].split()[0]) > 10
     assert Path("nmi.tex").exists()
+
+
+def test_the_guide_to_choosing_runs(run_page):
+    names = run_page("docs/choosing.md")
+    assert names["chosen"].n_clusters_ == names["chosen"].k_scores_.idxmax()
+    assert names["stability"] > 0.7
+    assert names["dependence"] < 0.1
+
+
+def test_the_added_methods_cluster_and_one_is_saved(run_page, planted_graph, monkeypatch):
+    names = run_page("docs/adding-a-method.md")
+    assert names["runs"]["status"].tolist() == ["done"] * 2
+    assert names["runs"]["acc"].min() > 0.5
+
+    graph, method = planted_graph(), names["TransferKMeans"]
+    model = method(3, random_state=0).fit(graph)
+    assert mvg.metrics.evaluate(graph.y, model.labels_)["acc"] > 0.9
+    monkeypatch.setattr("mvgraph.cluster._storage._ESTIMATORS", (method,))
+    model.save("model.mvg")
+    np.testing.assert_array_equal(mvg.load_model("model.mvg").predict(graph), model.labels_)
