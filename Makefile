@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/installed
 	$(BIN)/python -m experiments.demo
@@ -15,8 +15,12 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+docs: .venv/installed
+	rm -rf build/docs
+	$(BIN)/sphinx-build -q -W docs build/docs
+
 .venv/installed: setup.cfg
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q torch==2.13.0
-	$(BIN)/pip install -q -e ".[dev,omics,experiments]"
+	$(BIN)/pip install -q -e ".[dev,docs,omics,experiments]"
 	touch $@
