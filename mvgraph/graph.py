@@ -4,7 +4,7 @@ import copy
 import keyword
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -228,7 +228,7 @@ class MultiViewGraph(HeteroData):
         graph.check_observed()
         return graph
 
-    def with_features(self, xs: Sequence[Tensor]) -> "MultiViewGraph":
+    def with_features(self, xs: Iterable[Tensor]) -> "MultiViewGraph":
         """Copy the graph with other dense features, such as codes, for the same samples.
 
         Observed and imputed rows are taken from `xs`, and the others are set to zero.

@@ -138,6 +138,10 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
                 raise ValueError(f"n_clusters is {count:,}, but there are {num_samples:,} samples.")
         return sorted({int(count) for count in counts})
 
+    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
+        """Fit, and return `labels_`."""
+        return self.fit(X).labels_
+
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Fit, and return `embedding_`."""
         return self.fit(X).embedding_

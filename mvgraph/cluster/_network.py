@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
@@ -9,11 +10,14 @@ import torch
 from torch import Tensor
 
 from mvgraph._checks import check_choice, check_count, check_number
+from mvgraph._memory import check_memory
+from mvgraph.cluster import _footprint
 from mvgraph.cluster._base import Estimator
 from mvgraph.cluster._calibration import fit_temperature
 from mvgraph.cluster._ranks import Ranks
 from mvgraph.cluster._training import pick_device
 from mvgraph.cluster.consensus import GraphConsensus
+from mvgraph.edges.features import REDUCED_WIDTH
 from mvgraph.graph import MultiViewGraph
 from mvgraph.transforms import ScaleViews
 
@@ -24,6 +28,7 @@ class NetworkEstimator(Estimator):
     Attributes
     ----------
     network_ : torch.nn.Module
+        The trained network.
     start_ : GraphConsensus or None
         The warm start. Score ``start_.labels_`` beside `labels_` to see what training added.
     history_ : pandas.DataFrame
@@ -61,7 +66,7 @@ class NetworkEstimator(Estimator):
             check_count("Each of hidden_sizes", size)
         check_number("learning_rate", self.learning_rate)
         check_number("input_noise", self.input_noise)
-        pick_device(self.device)
+        self._check_memory(graph, pick_device(self.device))
 
         candidates = self._candidates(graph.num_samples)
         self.n_clusters_ = candidates[0]
@@ -85,6 +90,30 @@ class NetworkEstimator(Estimator):
                 self.start_ = start
                 return copy.copy(start.scaler_)
         return self._ranks.from_first(lambda: ScaleViews(self.scaling).fit(graph), generator)
+
+    @abstractmethod
+    def _own_memory(self, graph: MultiViewGraph, widths: list[int]) -> tuple[float, float]:
+        """The bytes that this method holds for all samples, and for each pair in a batch."""
+
+    def _check_memory(self, graph: MultiViewGraph, device: torch.device) -> None:
+        start, widths = GraphConsensus(self.n_clusters)._footprint(graph)
+        if self.init == "kmeans":
+            xs = [store.x for store in graph.node_stores]
+            start, widths = (
+                0,
+                [min(x.shape[1], REDUCED_WIDTH) if x.is_sparse else x.shape[1] for x in xs],
+            )
+        own, pair = self._own_memory(graph, widths)
+        inputs = _footprint.FLOAT * graph.num_samples * sum(widths)
+        _footprint.check_fit(graph, max(start, inputs + own), device)
+        batch = min(self.batch_size, graph.num_samples) // self._ranks.size
+        network = _footprint.autoencoders(widths, [*self.hidden_sizes, self.latent_size], batch)
+        check_memory(
+            f"Training on batches of {batch:,} samples with {sum(widths):,} features",
+            network + pair * batch**2,
+            "Lower batch_size or hidden_sizes, or reduce the views with ScaleViews(max_width=...).",
+            device,
+        )
 
     def _check_ranks(self, graph: MultiViewGraph) -> None:
         if self._ranks.size > 1:
@@ -114,7 +143,7 @@ class NetworkEstimator(Estimator):
             return graph
         pairs = zip(graph.node_stores, features or self.start_.neighbors_.xs, strict=True)
         return graph.with_features(
-            [store.x if v in raw else x * x.shape[1] ** 0.5 for v, (store, x) in enumerate(pairs)]
+            store.x if v in raw else x * x.shape[1] ** 0.5 for v, (store, x) in enumerate(pairs)
         )
 
     def _perturb(self, xs: list[Tensor], generator: torch.Generator) -> list[Tensor]:

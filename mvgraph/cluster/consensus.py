@@ -10,12 +10,14 @@ from torch.nn.functional import embedding_bag
 from mvgraph import edges
 from mvgraph._checks import check_count
 from mvgraph._memory import row_slices
+from mvgraph.cluster import _footprint
 from mvgraph.cluster._base import Estimator
 from mvgraph.cluster._calibration import fit_temperature
 from mvgraph.cluster._links import Links, expert, rank_weights
 from mvgraph.cluster._search import PROPOSALS, Search
 from mvgraph.cluster._spaces import ViewSpaces, principal_projection
 from mvgraph.cluster._subsample import subsample
+from mvgraph.cluster._training import pick_device
 from mvgraph.edges.index import QUICK
 from mvgraph.edges.knn import MetricIndex
 from mvgraph.edges.support import edges_into
@@ -102,7 +104,14 @@ class GraphConsensus(Estimator):
         check_count("n_rounds", self.n_rounds, low=0)
         if not self.proposals or not set(self.proposals) <= set(PROPOSALS):
             raise ValueError(f"proposals must list some of {PROPOSALS}, got {self.proposals!r}.")
+        _footprint.check_fit(graph, self._footprint(graph)[0], pick_device(self.device))
         return ScaleViews(self.scaling, max_width=_WIDTH).fit(graph)
+
+    def _footprint(self, graph: MultiViewGraph) -> tuple[float, list[int]]:
+        """The bytes that a fit needs, and the widths to which it reduces the views."""
+        widths = [min(store.x.shape[1], _WIDTH) for store in graph.node_stores]
+        n_clusters = self._candidates(graph.num_samples)[0]
+        return _footprint.consensus(graph, widths, self.n_neighbors, n_clusters), widths
 
     def _fit(self, graph: MultiViewGraph, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         xs, mask, present = [store.x for store in graph.node_stores], graph.mask, graph.present
@@ -124,12 +133,9 @@ class GraphConsensus(Estimator):
         if len(fused) < len(mask):
             anchors = MetricIndex(fused, _ANCHORS, "cosine", exact=False, scan=QUICK // 2)
             tables = self._search_views(xs, mask, present, self.n_clusters_)
-            experts = [
-                expert(table, rows)
-                for table, rows in zip(tables, self.neighbors_.rows, strict=True)
-            ]
             fused = self._embed(self.neighbors_.xs, present)
             beliefs = embedding_bag(anchors(fused, _ANCHORS), beliefs[:, 0], mode="mean")[:, None]
+            experts = list(map(expert, tables, self.neighbors_.rows))
 
         self.beliefs_ = refine_beliefs(beliefs, experts, min(_FINAL_ROUNDS, self.n_rounds))[:, 0]
         self.votes_ = [propagate(self.beliefs_[rows]) for rows, propagate in experts]

@@ -11,6 +11,7 @@ from torch_geometric.utils import scatter
 
 from mvgraph import nn
 from mvgraph._checks import check_choice, check_number
+from mvgraph.cluster._footprint import FLOAT, searches
 from mvgraph.cluster._kmeans import kmeans, nearest_centres
 from mvgraph.cluster._network import NetworkEstimator
 from mvgraph.cluster._passes import Passes, Sampled, WholeGraph
@@ -164,6 +165,11 @@ class LRGR(NetworkEstimator):
         check_choice("neighborhoods", self.neighborhoods, ("auto", "full", "sampled"))
         return self._start(graph, generator)
 
+    def _own_memory(self, graph: MultiViewGraph, widths: list[int]) -> tuple[float, float]:
+        """The searches and the embedding; and three steps of each view's global loss."""
+        held = 0 if _stored_edges(graph) else searches(graph, widths)
+        return held + FLOAT * graph.num_samples * self.latent_size, 3 * FLOAT * len(widths)
+
     def _fit(self, graph: MultiViewGraph, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         self.graph_ = graph = self._inputs(graph)
         xs, mask = [store.x for store in graph.node_stores], graph.mask
@@ -199,7 +205,7 @@ class LRGR(NetworkEstimator):
             anchors = self._anchors(len(fused), fused.device)
             labels = nearest_centres(fused, self._means(fused[anchors], labels))
         labels, self.centres_ = self._relabel(fused, labels, generator)
-        self.spread_ = max(float((fused - self.centres_[labels]).square().sum(dim=1).mean()), 1e-6)
+        self.spread_ = max(float(self.centres_[labels].sub_(fused).square_().sum(1).mean()), 1e-6)
         self.shares_ = labels.bincount(minlength=self.n_clusters_) / len(labels)
         return self._calibrate(self._logits(fused)), fused
 
@@ -212,10 +218,11 @@ class LRGR(NetworkEstimator):
 
     def _batches(self, mask: Tensor, count: int, generator: torch.Generator) -> list[Tensor]:
         """This rank's rows for `count` steps, drawn ahead so that no step waits for them."""
-        draws = (torch.randperm(len(mask), generator=generator) for _ in range(count))
-        return [
-            self._ranks.share(rows[: self.batch_size]).clone().to(mask.device) for rows in draws
-        ]
+        size, drawn = min(self.batch_size, len(mask)), list[Tensor]()
+        while len(drawn) < count:
+            order = torch.randperm(len(mask), generator=generator).to(mask.device)
+            drawn += order.split(size)[: len(mask) // size]
+        return [self._ranks.share(rows) for rows in drawn[:count]]
 
     def _anchors(self, num_samples: int, device: torch.device) -> Tensor:
         """The samples from which centres and prototypes are renewed."""

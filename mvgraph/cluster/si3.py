@@ -14,6 +14,7 @@ from mvgraph import edges
 from mvgraph._checks import check_choice, check_number, per_view
 from mvgraph._inputs import to_numpy
 from mvgraph._memory import check_memory, row_slices
+from mvgraph.cluster._footprint import FLOAT
 from mvgraph.cluster._kmeans import kmeans
 from mvgraph.cluster._network import NetworkEstimator
 from mvgraph.cluster._posteriors import Posteriors
@@ -178,6 +179,12 @@ class SI3(NetworkEstimator):
             unscaled.get(v, scaler) for v, scaler in enumerate(scaling.scalers or [])
         ]
         return scaling
+
+    def _own_memory(self, graph: MultiViewGraph, widths: list[int]) -> tuple[float, float]:
+        """Codes, means and variances; and two distances from each selected position."""
+        share = self.selection_ratio if self.selection_threshold is None else 0
+        selected = share * float((~graph.mask).sum()) / graph.num_samples
+        return 3 * FLOAT * graph.mask.numel() * self.latent_size, 2 * FLOAT * selected
 
     def _fit(self, graph: MultiViewGraph, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         if self.start_ is not None:  # a copy has no indexes, which SI³ never asks again

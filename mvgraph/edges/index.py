@@ -8,6 +8,7 @@ from typing import Any
 import faiss
 import numpy as np
 import torch
+from faiss.contrib.ivf_tools import add_preassigned
 from torch import Tensor
 
 from mvgraph._checks import check_choice
@@ -141,11 +142,15 @@ class _InvertedFile:
         index = self.index = faiss.IndexIVFFlat(centres, width, count, _metric(inner_product))
         index.cp.niter, index.cp.spherical, index.cp.min_points_per_centroid = 4, False, 1
         index.train(base[spaced_rows(size, 24 * count)].numpy())
-        index.add(base.numpy())
+        cells = centres.assign(base.numpy(), 1).ravel()
+        for cell, members in enumerate(np.bincount(cells).tolist()):
+            index.invlists.resize(cell, members)  # a cell that grew row by row would hold half more
+        index.reset()
+        add_preassigned(index, base.numpy(), cells)
 
         trials = base[spaced_rows(size, _TRIALS)] if trials is None else trials
         wanted = tiled_search(base, trials, min(k + 1, size), inner_product)
-        homes = centres.assign(base[wanted[:, 1:].ravel()].numpy(), 1).reshape(len(trials), -1)
+        homes = cells[wanted[:, 1:].numpy()]
         if steering is not None:
             means = centres.reconstruct_n() * steering.numpy()
             centres.reset()
