@@ -57,7 +57,7 @@ def transfer_edges(
     [[0], [2]]
     """
     check_count("k", k)
-    return Transfer(xs, mask, k, exact=exact, keep=False)(*queries or (xs, mask), k)
+    return Transfer(xs, mask, k, exact=exact)(*queries or (xs, mask), k, keep=False)
 
 
 class Transfer:
@@ -75,21 +75,22 @@ class Transfer:
         *,
         exact: bool | None = None,
         scan: int = THOROUGH,
-        keep: bool = True,
     ) -> None:
         self.xs, self.mask = [x.detach() for x in xs], mask
-        self.k, self.exact, self.scan, self.keep = k, exact, scan, keep
+        self.k, self.exact, self.scan = k, exact, scan
         self.centres = [_mean(x, seen) for x, seen in zip(self.xs, mask.T, strict=True)]
         self.indexes: dict[int, tuple[Tensor, Index]] = {}
 
-    def __call__(self, xs: Sequence[Tensor], mask: Tensor, k: int) -> list[Tensor]:
-        """Link the missing positions of the samples `xs`, which may be the indexed ones."""
+    def __call__(
+        self, xs: Sequence[Tensor], mask: Tensor, k: int, *, keep: bool = True
+    ) -> list[Tensor]:
+        """Link the missing positions of the samples `xs`; without `keep`, store no new index."""
         samples = (~mask).any(dim=1).nonzero().ravel()
         known, views = mask[samples], range(len(xs))
         edges = [[samples.new_empty(2, 0)] for _ in views]
         probes = [self._direction(u, xs[u][samples], known[:, u], 1.0) for u in views]
         while not known.all():
-            found = [self._search(probes, known, v, k) for v in views]
+            found = [self._search(probes, known, v, k, keep) for v in views]
             if not any(edge_index.numel() for edge_index in found):
                 raise ValueError("No view links some samples to a view that they lack.")
             for v, (source, target) in enumerate(found):
@@ -123,7 +124,7 @@ class Transfer:
             torch.cat(blocks, dim=1, out=joined[part])
         return joined
 
-    def _index(self, v: int) -> tuple[Tensor, Index]:
+    def _index(self, v: int, keep: bool) -> tuple[Tensor, Index]:
         """The samples that have view v and another, and the index of their other views."""
         if v in self.indexes:
             return self.indexes[v]
@@ -152,15 +153,15 @@ class Transfer:
             trials=self._side_by_side(tried, seen, v, 1.0),
             steering=torch.cat(steering),
         )
-        if self.keep:
+        if keep:
             self.indexes[v] = rows, index
         return rows, index
 
-    def _search(self, probes: list[Tensor], known: Tensor, v: int, k: int) -> Tensor:
+    def _search(self, probes: list[Tensor], known: Tensor, v: int, k: int, keep: bool) -> Tensor:
         targets = (~known[:, v]).nonzero().ravel()
         if len(targets) == 0:
             return targets.new_empty(2, 0)
-        rows, index = self._index(v)
+        rows, index = self._index(v, keep)
         queries = torch.cat([probe[targets] for u, probe in enumerate(probes) if u != v], dim=1)
         # One search serves all patterns, but it scores a pair with no shared view as neutral.
         # Samples that draw such a neighbour search again, inside their support set.

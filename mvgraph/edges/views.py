@@ -16,6 +16,7 @@ from mvgraph.edges.transfer import Transfer
 from mvgraph.graph import MultiViewGraph
 
 Views = tuple[list[Tensor], Tensor]  # dense views and their mask
+_LARGE = 2**26  # values in all views
 
 
 def view_edges(
@@ -57,7 +58,8 @@ def view_edges(
 class ViewNeighbors:
     """Dense views and their mask, with the indexes in which old and new samples find neighbours.
 
-    An index is built when it is first needed, and is no part of a copy or a saved file.
+    An index is built when it is first needed, and is no part of a copy or a saved file. Those of
+    large views take gigabytes, so they are kept only once new samples have come.
     """
 
     xs: list[Tensor]
@@ -74,10 +76,14 @@ class ViewNeighbors:
         """Each view's observed samples."""
         return [seen.nonzero().ravel() for seen in self.mask.T]
 
+    @property
+    def _keep_own(self) -> bool:
+        return self.keep and sum(x.numel() for x in self.xs) < _LARGE
+
     @cached_property
     def _transfer(self) -> Transfer:
         k = self.transfer_k if self.transfer_k > 1 else self.k
-        return Transfer(self.xs, self.mask, k, exact=self.exact, scan=self.scan, keep=self.keep)
+        return Transfer(self.xs, self.mask, k, exact=self.exact, scan=self.scan)
 
     @cached_property
     def _indexes(self) -> dict[int, MetricIndex]:
@@ -91,11 +97,11 @@ class ViewNeighbors:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, name) for name in self.__dataclass_fields__)
 
-    def _index(self, v: int) -> MetricIndex:
+    def _index(self, v: int, keep: bool) -> MetricIndex:
         index = self._indexes.get(v) or MetricIndex(
             self.xs[v][self.rows[v]], self.k, self.metric, self.exact, self.scan
         )
-        if self.keep:
+        if keep:
             self._indexes[v] = index
         return index
 
@@ -103,14 +109,14 @@ class ViewNeighbors:
         """Each observed sample's neighbours in view v, by their places in ``rows[v]``."""
         table = self._found.pop(v, None)
         if table is None or table.shape[1] < k:
-            table = self._index(v).others(self.xs[v][self.rows[v]], k)
+            table = self._index(v, self._keep_own).others(self.xs[v][self.rows[v]], k)
             if self.keep:
                 self._found[v] = table.int()
         return table[:, :k].long()
 
     def search(self, v: int, queries: Tensor, k: int) -> Tensor:
         """The neighbours of other rows in view v, by their places in ``rows[v]``."""
-        return self._index(v)(queries, k)
+        return self._index(v, self.keep)(queries, k)
 
     def repeats(self, v: int, queries: Tensor, table: Tensor) -> Tensor:
         """A flag for each neighbour in `table` that is its query itself, going by its values."""
@@ -122,7 +128,9 @@ class ViewNeighbors:
         """`transfer_edges` into these samples, or into the `queries`."""
         edges = self._found.pop("transfer", None) if queries is None else None
         if edges is None or k > self.transfer_k:
-            edges = self._transfer(*queries or (self.xs, self.mask), max(k, self.transfer_k))
+            xs, mask = queries or (self.xs, self.mask)
+            keep = self._keep_own if queries is None else self.keep
+            edges = self._transfer(xs, mask, max(k, self.transfer_k), keep=keep)
             if self.keep and queries is None and k <= self.transfer_k:
                 self._found["transfer"] = edges
         return edges if k >= self.transfer_k else [_first(edge_index, k) for edge_index in edges]

@@ -27,6 +27,7 @@ def everything_is_large():
         patch.setattr("mvgraph._memory._CELLS", 4000)
         patch.setattr("mvgraph.edges.index.EXACT_ROWS", 400)
         patch.setattr("mvgraph.edges.scores._SAMPLE", 200)
+        patch.setattr("mvgraph.edges.views._LARGE", 1000)
         patch.setattr("mvgraph.transforms.view_scaler._SAMPLE_ROWS", 500)
         patch.setattr("mvgraph.transforms.view_scaler._SAMPLE_VALUES", 0)
         patch.setattr("mvgraph.cluster._subsample._SIZE", 300)
