@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs faiss-gpu
 
 demo: .venv/installed
 	$(BIN)/python -m experiments.demo
@@ -18,6 +18,12 @@ lint: .venv/installed
 docs: .venv/installed
 	rm -rf build/docs
 	$(BIN)/sphinx-build -q -W docs build/docs
+
+# The two packages own the same files. The dry run keeps faiss-cpu where there is no faiss-gpu.
+faiss-gpu:
+	$(BIN)/python -m pip install -q --dry-run faiss-gpu
+	$(BIN)/python -m pip uninstall -q -y faiss-cpu faiss-gpu
+	$(BIN)/python -m pip install -q faiss-gpu
 
 .venv/installed: setup.cfg
 	$(PYTHON) -m venv .venv
