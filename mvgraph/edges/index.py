@@ -2,12 +2,14 @@
 
 import importlib
 import math
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import Any
 
 import faiss
 import numpy as np
 import torch
+from faiss.contrib.inspect_tools import get_invlist
 from faiss.contrib.ivf_tools import add_preassigned
 from torch import Tensor
 
@@ -21,7 +23,8 @@ _RECALL = 0.97  # aimed at on the trial queries, so that other queries get 0.95
 _TRIALS = 256
 _SMALLEST_CELL = 96
 _BATCH = 2**18  # queries that are sorted by cell together
-_CPU_TILE, _GPU_TILE = 2**23, 2**27  # pairs at a time
+_THREAD_QUERIES = 1024  # fewer are not worth another thread
+_CELL_TILE, _CPU_TILE, _GPU_TILE = 2**18, 2**23, 2**27  # pairs at a time
 _LARGEST_GPU_K = 2048
 
 
@@ -120,6 +123,10 @@ def _gpu_resources() -> Any:
     return faiss.StandardGpuResources()
 
 
+def _use_one_thread() -> None:
+    faiss.omp_set_num_threads(1)  # OpenMP keeps this setting for each thread apart
+
+
 class _InvertedFile:
     """k-means cells, of which a query looks into as few as gave the trial queries their neighbours.
 
@@ -137,7 +144,8 @@ class _InvertedFile:
     ) -> None:
         size, width = base.shape
         check_memory(f"Indexing {size:,} × {width:,} values", 6 * base.numel(), "Reduce the width.")
-        count = min(size // _SMALLEST_CELL, round(2 * math.sqrt(size)))
+        fineness = 2 if scan <= QUICK else 1  # a short scan needs small cells
+        count = min(size // _SMALLEST_CELL, round(fineness * math.sqrt(size)))
         centres = faiss.IndexFlatL2(width)
         index = self.index = faiss.IndexIVFFlat(centres, width, count, _metric(inner_product))
         index.cp.niter, index.cp.spherical, index.cp.min_points_per_centroid = 4, False, 1
@@ -167,11 +175,11 @@ class _InvertedFile:
         table = np.full((len(points), k), -1)
         options: dict[str, Any] = {"nprobe": index.nprobe}
         if among is None:
-            # Queries that read the same cells one after another find them in the cache.
-            scores, cells = index.quantizer.search(points, index.nprobe)
-            order = cells[:, 0].argsort(kind="stable")
-            found = index.search_preassigned(points[order], k, cells[order], scores[order])
-            table[order] = found[1]
+            # One cell is too little work for FAISS to share out, so each thread takes its queries.
+            threads = min(faiss.omp_get_max_threads(), math.ceil(len(points) / _THREAD_QUERIES))
+            with ThreadPoolExecutor(threads, initializer=_use_one_thread) as pool:
+                found = pool.map(partial(self._scan, k=k), np.array_split(points, threads))
+                table = np.concatenate(list(found))
         else:
             options["sel"] = faiss.IDSelectorBitmap(np.packbits(among.numpy(), bitorder="little"))
         while len(short := np.flatnonzero(table[:, -1] < 0)):  # FAISS pads too few hits with −1
@@ -181,3 +189,23 @@ class _InvertedFile:
             parameters = faiss.SearchParametersIVF(**options)
             table[short] = index.search(points[short], k, params=parameters)[1]
         return torch.from_numpy(table)
+
+    def _scan(self, points: np.ndarray, k: int) -> np.ndarray:
+        """Compare each cell with all its queries in one matrix product, where FAISS takes pairs."""
+        index, best = self.index, faiss.ResultHeap(len(points), k)
+        cells = index.quantizer.assign(points, index.nprobe)
+        for probes in cells[:, :1], cells[:, 1:]:  # after the first cell, few rows enter the heap
+            visited, counts = np.unique(probes, return_counts=True)
+            visitors = np.unravel_index(probes.argsort(axis=None), probes.shape)[0]
+            for cell, end, count in zip(visited.tolist(), counts.cumsum(), counts, strict=True):
+                ids, codes = (a[: index.max_codes] for a in get_invlist(index.invlists, cell))
+                if len(ids) == 0:
+                    continue
+                rows, tiles = codes.view(np.float32), math.ceil(count * len(ids) / _CELL_TILE)
+                for part in np.array_split(visitors[end - count : end], min(tiles, count)):
+                    gaps = faiss.pairwise_distances(points[part], rows)
+                    if index.metric_type == faiss.METRIC_INNER_PRODUCT:
+                        gaps -= np.einsum("ij,ij->i", rows, rows)
+                    best.add_result_subset(part, gaps, ids)
+        best.finalize()
+        return best.I

@@ -1,5 +1,7 @@
 """The approximate searches and sampled scores that large inputs get, tried on small ones."""
 
+from unittest.mock import Mock
+
 import faiss
 import numpy as np
 import pytest
@@ -57,11 +59,32 @@ def test_identical_rows_get_neighbours(metric):
     assert (x[source] == 1).all(dim=1)[5 * 1500 : 5 * 3000].all()
 
 
-def test_a_cell_of_identical_rows_is_not_read_to_its_end():
+def test_a_cell_of_identical_rows_is_not_read_to_its_end(monkeypatch):
     index = Index(torch.ones(5000, 4), 3, inner_product=False, exact=False, scan=50)
-    faiss.cvar.indexIVF_stats.reset()
+    monkeypatch.setattr(faiss, "pairwise_distances", spy := Mock(wraps=faiss.pairwise_distances))
     index.search(torch.ones(10, 4), 3)
-    assert 0 < faiss.cvar.indexIVF_stats.ndis <= 10 * 200
+    assert 0 < sum(len(call.args[0]) * len(call.args[1]) for call in spy.mock_calls) <= 10 * 200
+
+
+@pytest.mark.parametrize("inner_product", [False, True])
+@pytest.mark.parametrize("scan", [1, 1000])
+def test_the_scan_by_cells_finds_what_faiss_does(inner_product, scan, monkeypatch):
+    monkeypatch.setattr("mvgraph.edges.index._CELL_TILE", 5000)
+    monkeypatch.setattr(faiss, "omp_get_max_threads", lambda: 3)
+    index = Index(cloud(3000), 5, inner_product=inner_product, exact=False, scan=scan)
+    queries, index.cells.index.max_codes = cloud(2500, seed=1), 3000
+    expected = index.cells.index.search(queries.numpy(), 5)[1]
+    assert (index.search(queries, 5).numpy() == expected).mean() > 0.999  # but for rounding
+
+
+def test_a_search_leaves_the_number_of_threads_alone():
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(2)
+    try:
+        knn_edges(cloud(3000), exact=False)
+        assert faiss.omp_get_max_threads() == 2
+    finally:
+        faiss.omp_set_num_threads(before)
 
 
 def test_a_query_finds_the_same_alone():
