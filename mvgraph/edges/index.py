@@ -3,7 +3,7 @@
 import importlib
 import math
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import faiss
@@ -175,11 +175,14 @@ class _InvertedFile:
         table = np.full((len(points), k), -1)
         options: dict[str, Any] = {"nprobe": index.nprobe}
         if among is None:
-            # One cell is too little work for FAISS to share out, so each thread takes its queries.
+            # One cell is too little work for FAISS to share out, so each thread takes a region.
+            cells = index.quantizer.assign(points, index.nprobe)
             threads = min(faiss.omp_get_max_threads(), math.ceil(len(points) / _THREAD_QUERIES))
+            order = cells[:, 0].argsort()
             with ThreadPoolExecutor(threads, initializer=_use_one_thread) as pool:
-                found = pool.map(partial(self._scan, k=k), np.array_split(points, threads))
-                table = np.concatenate(list(found))
+                parts = np.array_split(order, threads)
+                found = pool.map(lambda part: self._scan(points[part], cells[part], k), parts)
+                table[order] = np.concatenate(list(found))
         else:
             options["sel"] = faiss.IDSelectorBitmap(np.packbits(among.numpy(), bitorder="little"))
         while len(short := np.flatnonzero(table[:, -1] < 0)):  # FAISS pads too few hits with −1
@@ -190,10 +193,9 @@ class _InvertedFile:
             table[short] = index.search(points[short], k, params=parameters)[1]
         return torch.from_numpy(table)
 
-    def _scan(self, points: np.ndarray, k: int) -> np.ndarray:
+    def _scan(self, points: np.ndarray, cells: np.ndarray, k: int) -> np.ndarray:
         """Compare each cell with all its queries in one matrix product, where FAISS takes pairs."""
         index, best = self.index, faiss.ResultHeap(len(points), k)
-        cells = index.quantizer.assign(points, index.nprobe)
         for probes in cells[:, :1], cells[:, 1:]:  # after the first cell, few rows enter the heap
             visited, counts = np.unique(probes, return_counts=True)
             visitors = np.unravel_index(probes.argsort(axis=None), probes.shape)[0]
@@ -203,7 +205,7 @@ class _InvertedFile:
                     continue
                 rows, tiles = codes.view(np.float32), math.ceil(count * len(ids) / _CELL_TILE)
                 for part in np.array_split(visitors[end - count : end], min(tiles, count)):
-                    gaps = faiss.pairwise_distances(points[part], rows)
+                    gaps = faiss.pairwise_distances(points.take(part, axis=0), rows)
                     if index.metric_type == faiss.METRIC_INNER_PRODUCT:
                         gaps -= np.einsum("ij,ij->i", rows, rows)
                     best.add_result_subset(part, gaps, ids)
