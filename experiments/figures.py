@@ -33,8 +33,17 @@ def lines(runs: pd.DataFrame, x: str = "rate", measure: str = "acc", by: str = "
     for ax, mean, spread in panels:
         for i, (method, color) in enumerate(_colors(mean)):
             y, error = mean[method].dropna(), spread[method]
-            style = {"color": color, "marker": _MARKERS[i % len(_MARKERS)], "ms": 4, "capsize": 2}
-            ax.errorbar(y.index, y, error[y.index], label=method, **style)
+            marker = _MARKERS[i % len(_MARKERS)]
+            ax.errorbar(
+                y.index,
+                y,
+                error[y.index],
+                label=method,
+                color=color,
+                marker=marker,
+                ms=4,
+                capsize=2,
+            )
     return _with_legend(figure)
 
 

@@ -19,6 +19,6 @@ def score(model: Any, case: Case, seed: int) -> dict[str, Any]:
     scores |= {"clusters": len(np.unique(labels))} | mvg.metrics.evaluate(y, labels)
     if isinstance(start := getattr(model, "start_", None), mvg.GraphConsensus):
         scores["start_acc"] = mvg.metrics.evaluate(y, start.labels_)["acc"]
-    if np.ndim(getattr(model, "probabilities_", None)) == 2:
+    if np.ndim(getattr(model, "probabilities_", 0)) == 2:
         scores |= mvg.metrics.calibration(y, model.probabilities_)
     return scores

@@ -78,7 +78,8 @@ class _Walk:
         if isinstance(parts, str):  # a global, such as a NumPy function
             self.modules.add(getattr(value, "__module__", None) or type(value).__module__)
             return parts
-        maker, arguments, state, items, entries = (*parts, None, None, None)[:5]
+        maker, arguments, *optional = parts
+        state, items, entries = (*optional, None, None, None)[:3]
         made = [] if len(arguments) == 1 and arguments[0] is type(value) else [maker, arguments]
         content = [*made, *(items or ()), *(entries or ())]
         described = {"class": type(value), "state": state, "content": content}

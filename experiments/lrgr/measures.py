@@ -39,7 +39,8 @@ def imputed_nodes(
         mean of their own class's observed nodes; and ``example`` and ``example_classes``, the
         cosines among the first imputed node with both kinds of neighbour and those neighbours.
     """
-    cosines, same, right, example = [], [], [], {}
+    cosines, same, right = [], [], []
+    example: dict[str, Any] = {}
     for codes, (source, target), observed in zip(normalize(z, dim=2), edges, mask.T, strict=True):
         source, target = source[~observed[target]], target[~observed[target]]
         cosines.append((codes[source] * codes[target]).sum(dim=1))

@@ -28,6 +28,7 @@ def layouts(runs: pd.DataFrame) -> Figure:
     figure, panels = first_masks(runs, "points")
     for ax, run in panels:
         colors = np.array(mvg.plot.cluster_colors(max(run.classes) + 1))
-        ax.scatter(*np.transpose(run.points), s=5, c=colors[run.classes], linewidths=0)
+        x, y = np.transpose(run.points)
+        ax.scatter(x, y, s=5, c=colors[run.classes], linewidths=0)
         ax.set_axis_off()
     return figure

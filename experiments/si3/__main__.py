@@ -46,7 +46,7 @@ def comparison(study: Study) -> Results:
         parts = []
         for dataset in _datasets(study, _DATASETS):
             ours = si3(preset, dataset)
-            methods = {
+            methods: dict[str, Factory] = {
                 **HOSTS[study.size],
                 "DVIMC": partial(ours, selection_ratio=0.0),
                 "SI3": ours,
@@ -140,7 +140,7 @@ def plugin(study: Study) -> Results:
 
 def overhead(study: Study) -> Results:
     """Fig. 8: CPU seconds of each host alone and behind the plug-in, and the plug-in's own part."""
-    methods = {}
+    methods: dict[str, Factory] = {}
     for name, host in HOSTS[study.size].items():
         methods |= {name: host, f"{name} with the plug-in": plugged(host, _PLUG_IN_RATIO)}
     datasets = _datasets(study, _DATASETS)

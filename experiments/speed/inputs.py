@@ -152,7 +152,8 @@ class FashionPixels:
     def make(self) -> Data:
         images, y = (part[: self.samples] for part in _fashion())
         rng = np.random.default_rng(0)
-        by_class, views = y.argsort(), []
+        by_class = y.argsort()
+        views: list[np.ndarray] = []
         for _ in range(3):
             rows = np.empty(len(y), dtype=np.int64)
             rows[by_class] = np.lexsort([rng.random(len(y)), y]) if views else by_class

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from experiments.speed.inputs import FashionPixels, Planted
+from experiments.speed.inputs import FashionPixels, Input, Planted
 from experiments.speed.models import ESTIMATORS, fit_task, use_task
 from experiments.speed.task import Task
 
@@ -10,7 +10,7 @@ SIZES = (1_000, 3_000, 10_000, 30_000, 100_000, 1_000_000)
 PEERS = ("imml.NEMO", "imml.EEIMVC", "imml.SIMCADC", "imml.OPIMC")
 _PREDICTED = (10_000, 100_000)
 _LIMIT, _PEER_LIMIT = 900, 20
-_SHAPES = {  # with the gigabytes that each may take
+_SHAPES: dict[Input, dict[str, float]] = {  # with the gigabytes that each may take
     Planted(38_654, (512,) * 4, clusters=31): {"peak": 3},
     Planted(100_000, (30_000, 64), density=0.02): {"peak": 4},
     FashionPixels(): {},

@@ -117,7 +117,7 @@ class NetworkEstimator(Estimator):
 
     def _check_ranks(self, graph: MultiViewGraph) -> None:
         if self._ranks.size > 1:
-            digest = hashlib.sha256(graph.present.numpy())
+            digest = hashlib.sha256(graph.present.numpy().tobytes())
             for store in graph.node_stores:
                 values = store.x.values() if store.x.is_sparse else store.x
                 digest.update(values.detach().contiguous().numpy())

@@ -4,6 +4,7 @@ import warnings
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 from torch_geometric import EdgeIndex
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
@@ -32,4 +33,8 @@ class Propagation:
         return cls(edge_index, weight, num_nodes)
 
     def __call__(self, x: Tensor) -> Tensor:
-        return self.adjacency.matmul(x, input_value=self.weight)
+        if x.requires_grad or self.weight.requires_grad:
+            return self.adjacency.matmul(x, input_value=self.weight)
+        # The same sums, several times as fast on a CPU, but with a slower backward pass.
+        sources, starts = self.adjacency.as_tensor()[1], self.adjacency.get_indptr()[:-1]
+        return embedding_bag(sources, x, starts, mode="sum", per_sample_weights=self.weight)
