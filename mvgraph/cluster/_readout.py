@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from mvgraph._linalg import eigenpairs, product
 from mvgraph.edges.columns import column_means, fill_cells, in_parts, known_counts, summarize
 
 _RANK_TOLERANCE = 1e-8  # of a correlation matrix's eigenvalues; below it lies float32's rounding
@@ -33,13 +34,13 @@ class ReadOut:
         """Learn from a view's observed rows, as NumPy or SciPy CSR, and from their codes."""
         count, centre = len(codes), codes.mean(axis=0, dtype=np.float64)
         codes = codes - centre
-        whitening = _whitening(codes.T @ codes / count)
-        factors = (codes @ whitening / count).astype(np.float32)
+        whitening = _whitening(product(codes.T, codes) / count)
+        factors = (product(codes, whitening) / count).astype(np.float32)
 
         mean, known = column_means(x), known_counts(x)
         x = fill_cells(x, mean)
         _, spread, low, high = summarize(in_parts(x))
-        loadings = factors.T @ (x if sp.issparse(x) else x - mean)  # the factors are centred
+        loadings = product(factors.T, x if sp.issparse(x) else x - mean)  # factors are centred
         variance = np.where(high > low, spread * count / np.maximum(known, 1), 0)
         residual = (variance - np.square(loadings, dtype=np.float64).sum(axis=0)).clip(0)
         mean[known == 0] = np.nan
@@ -88,6 +89,6 @@ def _whitening(covariance: np.ndarray) -> np.ndarray:
     """A map to uncorrelated factors of variance 1, one for each direction that varies."""
     variance = covariance.diagonal()
     scale = np.where(variance > 0, variance, np.inf) ** -0.5
-    values, axes = np.linalg.eigh(covariance * scale * scale[:, None])
+    values, axes = eigenpairs(covariance * scale * scale[:, None])
     kept = values > _RANK_TOLERANCE
     return scale[:, None] * axes[:, kept] / np.sqrt(values[kept])

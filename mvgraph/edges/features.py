@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from mvgraph._inputs import take_rows, to_numpy, to_scipy, to_tensor
+from mvgraph._linalg import eigenpairs, product
 from mvgraph.edges.columns import column_means, fill_cells, in_parts, to_dense
 from mvgraph.graph import MultiViewGraph
 
@@ -32,14 +33,15 @@ def leading_axes(x: Any, count: int) -> np.ndarray:
         return np.ascontiguousarray(randomized_svd(x, count, n_iter=4, random_state=0)[2].T)
     tall = x.shape[0] >= x.shape[1]
     if tall:
-        gram: Any = sum(part.T @ part for part in (p.astype(np.float64) for p in in_parts(x)))
+        gram: Any = sum(product(p.T, p) for p in (part.astype(np.float64) for part in in_parts(x)))
     else:
         x = x.astype(np.float64)
-        gram = x @ x.T
-    values, vectors = np.linalg.eigh(to_dense(gram))
-    values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
+        gram = product(x, x.T)
+    values, vectors = eigenpairs(to_dense(gram))
+    values, vectors = values[:count], vectors[:, :count]
     if not tall:
-        vectors = (x.T @ vectors) / np.sqrt(np.where(values > 1e-12 * values[0], values, np.inf))
+        lengths = np.sqrt(np.where(values > 1e-12 * values[0], values, np.inf))
+        vectors = product(x.T, vectors) / lengths
     # An eigenvector's sign is arbitrary; fixing it makes the result independent of row order.
     signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
     return np.ascontiguousarray(vectors * signs, dtype=np.float32)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from mvgraph._linalg import product
 from mvgraph._memory import check_memory
 from mvgraph.edges import features
 from mvgraph.edges.columns import column_means, fill_cells, in_parts, moments, summarize, to_dense
@@ -117,7 +118,7 @@ class ViewScaler:
             axes = self.weight[:, None] * self.axes
             return x @ axes - self.shift @ axes
         x = (to_dense(x) - self.shift) * self.weight
-        return x if self.axes is None else x @ self.axes
+        return x if self.axes is None else product(x, self.axes)
 
 
 def _stack(parts: list[Any]) -> Any:

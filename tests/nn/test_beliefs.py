@@ -34,3 +34,13 @@ def test_scores_agree_with_their_definitions(seed):
     assert modularity(links).item() == pytest.approx(beyond_chance[same].sum(), abs=1e-6)
     expected = mutual_info_score(*labels[ends]) * same[a].mean() ** 2
     assert sharpness(links).item() == pytest.approx(expected, abs=1e-6)
+
+
+def test_propagation_gives_the_same_sums_with_and_without_gradients():
+    generator = torch.Generator().manual_seed(0)
+    edge_index = torch.randint(1, 8, (2, 60), generator=generator)  # nodes 0 and 8 get nothing
+    weight, x = torch.rand(60, generator=generator), torch.randn(9, 3, generator=generator)
+    dense = torch.zeros(9, 9).index_put_(tuple(edge_index.flip(0)), weight, accumulate=True)
+    propagate = Propagation(edge_index, weight, 9)
+    torch.testing.assert_close(propagate(x), dense @ x)
+    torch.testing.assert_close(propagate(x.requires_grad_()), dense @ x)
