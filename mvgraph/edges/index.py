@@ -3,18 +3,17 @@
 import importlib
 import math
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import faiss
 import numpy as np
+import pandas as pd
 import torch
-from faiss.contrib.inspect_tools import get_invlist
-from faiss.contrib.ivf_tools import add_preassigned
 from torch import Tensor
 
 from mvgraph._checks import check_choice
-from mvgraph._memory import check_memory
+from mvgraph._memory import check_memory, row_slices
 
 EXACT_ROWS = 10_000  # about where an inverted file starts to be quicker
 THOROUGH, QUICK = 16_384, 1_024  # rows that an approximate search may compare with each query
@@ -26,6 +25,7 @@ _BATCH = 2**18  # queries that are sorted by cell together
 _THREAD_QUERIES = 1024  # fewer are not worth another thread
 _CELL_TILE, _CPU_TILE, _GPU_TILE = 2**18, 2**23, 2**27  # pairs at a time
 _LARGEST_GPU_K = 2048
+_NOT_FINITE = "Cannot search for neighbours among values that are not finite."
 
 
 def is_exact(exact: bool | None, rows: int) -> bool:
@@ -68,11 +68,13 @@ class Index:
         steering: Tensor | None = None,
     ) -> None:
         self.size, self.device, self.inner_product = len(base), base.device, inner_product
-        base = base.detach().contiguous()
-        self.base, self.cells = base, None
+        # Ties go to the first rows, which in a file sorted by class would all be of one class.
+        base, order, self.cells = base.detach(), spaced_rows(len(base), len(base)), None
         if not is_exact(exact, len(base)) and base.is_cpu and len(base) >= _SMALLEST_CELL:
-            self.cells = _InvertedFile(base, k, inner_product, scan, trials, steering)
-            self.base = base[:0].clone()
+            self.cells = _Cells(base.contiguous(), order, k, inner_product, scan, trials, steering)
+            order = self.cells.order
+        self.order = order.to(self.device)
+        self.base = base.index_select(0, self.order)
 
     def search(self, queries: Tensor, k: int, among: Tensor | None = None) -> Tensor:
         """``[M, ≤ k]`` row numbers, best first, from all rows or those flagged in `among`."""
@@ -82,12 +84,16 @@ class Index:
         size = 40 * len(queries) * k
         check_memory(f"Finding {len(queries):,} × {k:,} neighbours", size, "Lower k.", self.device)
         queries = queries.detach().to(self.device).contiguous()
-        if self.cells is not None:
-            return torch.cat([self.cells.search(part, k, among) for part in queries.split(_BATCH)])
-        if among is None:
-            return _exact_search(self.base, queries, k, self.inner_product)
-        rows = among.nonzero().ravel()
-        return rows[_exact_search(self.base[rows], queries, k, self.inner_product)]
+        among = None if among is None else among[self.order]
+        if self.cells is not None and (among is None or among.sum() > EXACT_ROWS):
+            parts = queries.split(_BATCH)
+            table = torch.cat([self.cells.search(self.base, part, k, among) for part in parts])
+        elif among is None:
+            table = _exact_search(self.base, queries, k, self.inner_product)
+        else:
+            rows = among.nonzero().ravel()
+            table = rows[_exact_search(self.base[rows], queries, k, self.inner_product)]
+        return self.order[table]
 
 
 def spaced_rows(size: int, count: int) -> Tensor:
@@ -127,15 +133,27 @@ def _use_one_thread() -> None:
     faiss.omp_set_num_threads(1)  # OpenMP keeps this setting for each thread apart
 
 
-class _InvertedFile:
-    """k-means cells, of which a query looks into as few as gave the trial queries their neighbours.
+def _distinct_first(base: Tensor, order: Tensor) -> tuple[Tensor, int]:
+    """`order` with the repeats of earlier rows moved to its end, and the number of the others."""
+    direction = torch.randn(base.shape[1], generator=torch.Generator().manual_seed(0))
+    hashes = torch.cat([(base[rows] * direction).sum(dim=1) for rows in row_slices(*base.shape)])
+    if not hashes.isfinite().all():
+        raise ValueError(_NOT_FINITE)
+    repeat = torch.from_numpy(pd.Index(hashes[order].numpy()).duplicated())
+    return torch.cat([order[~repeat], order[repeat]]), int((~repeat).sum())
 
-    Its rows are not compressed: product quantisation cannot tell the rows of a tight cluster apart.
+
+class _Cells:
+    """An inverted file: k-means cells, of which a query reads as few as the trial queries needed.
+
+    It searches the rows of `base` once they are put in `order`, which is cell by cell. They are
+    not compressed: product quantisation cannot tell the rows of a tight cluster apart.
     """
 
     def __init__(
         self,
         base: Tensor,
+        shuffled: Tensor,
         k: int,
         inner_product: bool,
         scan: int,
@@ -144,70 +162,77 @@ class _InvertedFile:
     ) -> None:
         size, width = base.shape
         check_memory(f"Indexing {size:,} × {width:,} values", 6 * base.numel(), "Reduce the width.")
+        order, distinct = _distinct_first(base, shuffled)
         fineness = 2 if scan <= QUICK else 1  # a short scan needs small cells
-        count = min(size // _SMALLEST_CELL, round(fineness * math.sqrt(size)))
-        centres = faiss.IndexFlatL2(width)
-        index = self.index = faiss.IndexIVFFlat(centres, width, count, _metric(inner_product))
-        index.cp.niter, index.cp.spherical, index.cp.min_points_per_centroid = 4, False, 1
-        index.train(base[spaced_rows(size, 24 * count)].numpy())
-        cells = centres.assign(base.numpy(), 1).ravel()
-        for cell, members in enumerate(np.bincount(cells).tolist()):
-            index.invlists.resize(cell, members)  # a cell that grew row by row would hold half more
-        index.reset()
-        add_preassigned(index, base.numpy(), cells)
-
-        trials = base[spaced_rows(size, _TRIALS)] if trials is None else trials
-        wanted = tiled_search(base, trials, min(k + 1, size), inner_product)
-        homes = cells[wanted[:, 1:].numpy()]
+        count = min(size // _SMALLEST_CELL, round(fineness * math.sqrt(size)), distinct)
+        sample = base[order[: min(24 * count, distinct)]]
+        kmeans = faiss.Kmeans(width, count, niter=4, min_points_per_centroid=1)
+        kmeans.train(sample.numpy())
+        self.centres = torch.from_numpy(kmeans.centroids)
+        cells = _exact_search(self.centres, base, 1, inner_product=False)[:, 0]
+        self.order = order[cells[order].argsort(stable=True)]
+        self.starts = [0, *cells.bincount(minlength=count).cumsum(0).tolist()]
+        self.inner_product, self.steered = inner_product, steering is not None and inner_product
         if steering is not None:
-            means = centres.reconstruct_n() * steering.numpy()
-            centres.reset()
-            centres.add(means)
-            centres.metric_type = index.metric_type
-        ranks = centres.assign(trials.numpy(), count).argsort(axis=1)
-        needed = np.quantile(np.take_along_axis(ranks, homes, axis=1), _RECALL, method="higher") + 1
+            self.centres = self.centres * steering
+
+        trials = sample[:_TRIALS] if trials is None else trials
+        homes = cells[tiled_search(base, trials, min(k + 1, size), inner_product)[:, 1:]]
+        ranks = _exact_search(self.centres, trials, count, self.steered).argsort(dim=1)
+        needed = np.quantile(ranks.gather(1, homes).numpy(), _RECALL, method="higher") + 1
         scan = max(scan, 8 * k)
-        index.nprobe = int(min(needed, math.ceil(scan * count / size)))
-        index.max_codes = 4 * scan  # identical rows share one cell, which could hold most of them
+        self.probes = int(min(needed, math.ceil(scan * count / size)))
+        self.longest = 4 * scan  # identical rows share one cell, which could hold most of them
 
-    def search(self, queries: Tensor, k: int, among: Tensor | None) -> Tensor:
-        index, points = self.index, queries.numpy()
-        table = np.full((len(points), k), -1)
-        options: dict[str, Any] = {"nprobe": index.nprobe}
-        if among is None:
+    def search(self, rows: Tensor, queries: Tensor, k: int, among: Tensor | None) -> Tensor:
+        """``[M, k]`` places in `rows`. A query whose cells hold too few looks into more."""
+        table, count = torch.full((len(queries), k), -1), len(self.centres)
+        thinning = 1 if among is None else len(rows) / int(among.sum())
+        probes = min(math.ceil(self.probes * thinning), count)
+        while len(short := (table[:, -1] < 0).nonzero().ravel()):
+            if probes >= 2 * count:
+                raise ValueError(_NOT_FINITE)
+            points = queries if len(short) == len(queries) else queries[short]
+            cells = _exact_search(self.centres, points, min(probes, count), self.steered).numpy()
             # One cell is too little work for FAISS to share out, so each thread takes a region.
-            cells = index.quantizer.assign(points, index.nprobe)
-            threads = min(faiss.omp_get_max_threads(), math.ceil(len(points) / _THREAD_QUERIES))
+            threads = min(faiss.omp_get_max_threads(), math.ceil(len(short) / _THREAD_QUERIES))
             order = cells[:, 0].argsort()
+            scan = partial(self._scan, rows.numpy(), points.numpy(), cells, k, among)
             with ThreadPoolExecutor(threads, initializer=_use_one_thread) as pool:
-                parts = np.array_split(order, threads)
-                found = pool.map(lambda part: self._scan(points[part], cells[part], k), parts)
-                table[order] = np.concatenate(list(found))
-        else:
-            options["sel"] = faiss.IDSelectorBitmap(np.packbits(among.numpy(), bitorder="little"))
-        while len(short := np.flatnonzero(table[:, -1] < 0)):  # FAISS pads too few hits with −1
-            if options["nprobe"] > 2 * index.nlist:
-                raise ValueError("Cannot search for neighbours among values that are not finite.")
-            options["nprobe"] *= 2
-            parameters = faiss.SearchParametersIVF(**options)
-            table[short] = index.search(points[short], k, params=parameters)[1]
-        return torch.from_numpy(table)
+                found = np.concatenate(list(pool.map(scan, np.array_split(order, threads))))
+            table[short[order]] = torch.from_numpy(found)
+            probes *= 2
+        return table
 
-    def _scan(self, points: np.ndarray, cells: np.ndarray, k: int) -> np.ndarray:
-        """Compare each cell with all its queries in one matrix product, where FAISS takes pairs."""
-        index, best = self.index, faiss.ResultHeap(len(points), k)
-        for probes in cells[:, :1], cells[:, 1:]:  # after the first cell, few rows enter the heap
+    def _scan(
+        self,
+        rows: np.ndarray,
+        points: np.ndarray,
+        cells: np.ndarray,
+        k: int,
+        among: Tensor | None,
+        mine: np.ndarray,
+    ) -> np.ndarray:
+        """Compare each cell with all of the queries `mine` that read it, in one matrix product."""
+        best = faiss.ResultHeap(len(mine), k)
+        for probes in cells[mine, :1], cells[mine, 1:]:  # after the first, few rows enter the heap
             visited, counts = np.unique(probes, return_counts=True)
             visitors = np.unravel_index(probes.argsort(axis=None), probes.shape)[0]
             for cell, end, count in zip(visited.tolist(), counts.cumsum(), counts, strict=True):
-                ids, codes = (a[: index.max_codes] for a in get_invlist(index.invlists, cell))
-                if len(ids) == 0:
+                places = self._members(cell, among)[: max(self.longest, k)]
+                if len(places) == 0:
                     continue
-                rows, tiles = codes.view(np.float32), math.ceil(count * len(ids) / _CELL_TILE)
+                block, tiles = rows.take(places, 0), math.ceil(count * len(places) / _CELL_TILE)
                 for part in np.array_split(visitors[end - count : end], min(tiles, count)):
-                    gaps = faiss.pairwise_distances(points.take(part, axis=0), rows)
-                    if index.metric_type == faiss.METRIC_INNER_PRODUCT:
-                        gaps -= np.einsum("ij,ij->i", rows, rows)
-                    best.add_result_subset(part, gaps, ids)
+                    gaps = faiss.pairwise_distances(points.take(mine[part], 0), block)
+                    if self.inner_product:
+                        gaps -= np.einsum("ij,ij->i", block, block)
+                    best.add_result_subset(part, gaps, places)
         best.finalize()
         return best.I
+
+    def _members(self, cell: int, among: Tensor | None) -> np.ndarray:
+        """Empty for −1, which is the cell that FAISS gives a query that is not finite."""
+        start, end = self.starts[cell], self.starts[cell + 1]
+        places = np.arange(start, end)
+        return places if among is None else places[among.numpy()[start:end]]

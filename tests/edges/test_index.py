@@ -40,7 +40,7 @@ def test_the_size_chooses_the_search():
 def test_too_few_hits_are_made_up():
     x = cloud(2000)
     index = Index(x, 1, inner_product=False, exact=False, scan=1)
-    assert (index.cells.index.search(x[:50].numpy(), 500)[1] < 0).any()
+    assert index.cells.probes * index.cells.longest < 500
     table = index.search(x[:50], 500)
     assert table.min() >= 0
     assert all(len(set(row)) == 500 for row in table.tolist())
@@ -72,9 +72,50 @@ def test_the_scan_by_cells_finds_what_faiss_does(inner_product, scan, monkeypatc
     monkeypatch.setattr("mvgraph.edges.index._CELL_TILE", 5000)
     monkeypatch.setattr(faiss, "omp_get_max_threads", lambda: 3)
     index = Index(cloud(3000), 5, inner_product=inner_product, exact=False, scan=scan)
-    queries, index.cells.index.max_codes = cloud(2500, seed=1), 3000
-    expected = index.cells.index.search(queries.numpy(), 5)[1]
-    assert (index.search(queries, 5).numpy() == expected).mean() > 0.999  # but for rounding
+    queries, cells = cloud(2500, seed=1), index.cells
+    cells.longest, centres = 3000, faiss.IndexFlatL2(8)
+    centres.add(cells.centres.numpy())
+    metric = faiss.METRIC_INNER_PRODUCT if inner_product else faiss.METRIC_L2
+    theirs = faiss.IndexIVFFlat(centres, 8, centres.ntotal, metric)
+    theirs.add(cloud(3000).numpy())
+    distances, probes = centres.search(queries.numpy(), cells.probes)
+    theirs.nprobe = cells.probes
+    expected = theirs.search_preassigned(queries.numpy(), 5, probes, distances)[1]
+    whole = (expected >= 0).all(axis=1)
+    assert (index.search(queries, 5).numpy() == expected)[whole].mean() > 0.999  # but for rounding
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_ties_do_not_go_to_the_first_rows(exact):
+    x = torch.cat([torch.ones(2000, 4), cloud(500, 4)])
+    source = knn_edges(x, 20, exact=exact)[0, : 20 * 2000]
+    assert 0.2 < (source < 1000).float().mean() < 0.8
+
+
+def test_distinct_rows_keep_their_recall_among_many_repeats():
+    x = torch.cat([cloud(400, 16), torch.full((7600, 16), 9.0)])
+    found, true = (knn_edges(x, 10, "euclidean", exact=exact)[:, :4000] for exact in (False, True))
+    assert shared_edges(found, true) >= 0.95
+
+
+@pytest.mark.parametrize("step", [4, 100])
+def test_a_search_among_some_rows_keeps_its_recall(step, monkeypatch):
+    monkeypatch.setattr("mvgraph.edges.index.EXACT_ROWS", 500)
+    x, among = cloud(4000), torch.arange(4000) % step == 0
+    found, true = (
+        Index(x, 10, inner_product=False, exact=exact).search(cloud(200, seed=1), 10, among)
+        for exact in (False, True)
+    )
+    assert among[found].all()
+    assert (found[:, :, None] == true[:, None]).any(dim=2).float().mean() >= 0.97
+
+
+def test_values_that_are_not_finite_are_refused():
+    x, broken = cloud(500), torch.full((1, 8), torch.nan)
+    with pytest.raises(ValueError, match="not finite"):
+        Index(x, 5, inner_product=True, exact=False).search(broken, 5)
+    with pytest.raises(ValueError, match="not finite"):
+        Index(torch.cat([x, broken]), 5, inner_product=True, exact=False)
 
 
 def test_a_search_leaves_the_number_of_threads_alone():
@@ -122,10 +163,13 @@ def test_sampled_informativeness_selects_the_same_positions(monkeypatch):
     assert chosen[wanted].float().mean() >= 0.95
 
 
-def test_a_rare_view_is_sampled_whole(planted, monkeypatch):
+@pytest.mark.parametrize("common", [False, True])
+def test_the_few_samples_that_link_two_views_are_all_drawn(common, planted, monkeypatch):
     monkeypatch.setattr(scores, "_SAMPLE", 50)
     views, _ = planted(n=1000, widths=(4, 4))
-    views["b"][20:] = np.nan
+    views["b"][20 : 500 if common else None] = np.nan
+    if common:
+        views["a"][500:] = np.nan
     graph = mvg.MultiViewGraph.from_views(views)
     true, sampled = (informativeness(graph, exact=exact) for exact in (True, False))
     torch.testing.assert_close(sampled, true, equal_nan=True)
