@@ -201,7 +201,7 @@ class LRGR(NetworkEstimator):
         self.history_, fused = history.table(), passes.embed()
         if self.start_ is not None:
             labels = torch.as_tensor(self.start_.labels_, device=fused.device)
-        elif len(labels) < len(fused):
+        elif self.neighborhoods_ == "sampled":
             anchors = self._anchors(len(fused), fused.device)
             labels = nearest_centres(fused, self._means(fused[anchors], labels))
         labels, self.centres_ = self._relabel(fused, labels, generator)

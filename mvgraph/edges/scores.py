@@ -1,6 +1,7 @@
 """Informativeness (SI³ Eq. 7–11): how well the data supports imputing each missing position."""
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import Any
 
 import torch
@@ -15,7 +16,7 @@ from mvgraph.edges.views import query_views
 from mvgraph.graph import MultiViewGraph
 
 _TILE = 2**19  # pairs at a time: small enough to stay in the processor's cache
-_SAMPLE = 4096  # of each view's rows, where the sums are estimated
+_SAMPLE = 4096  # of the rows that have a pair of views, where the sums are estimated
 _OUTERMOST = 2048
 _SWEEPS = 3
 
@@ -43,7 +44,7 @@ def informativeness(
         Other samples with the same dense views, to score those against `graph` instead.
     exact
         The exact score takes quadratic time, and is the default up to 10,000 samples. Above that,
-        each sum is estimated from one fixed sample with about 4,096 rows of each view.
+        each sum is estimated from one fixed sample with about 4,096 rows for each pair of views.
 
     Returns
     -------
@@ -121,11 +122,14 @@ class Support:
 def _sample(mask: Tensor) -> Tensor:
     """``[N]`` inverse probabilities of the rows in a systematic sample, and 0 for the others.
 
-    A row's chance is set by its rarest view. The rows are taken pattern by pattern, so that each
-    pattern gets its share, and in random order within one.
+    Support comes from rows that have two views, so a row's chance is set by its rarest pair. The
+    rows are taken pattern by pattern, so that each gets its share, and in random order within one.
     """
     seen = mask.cpu()
-    chance = (seen * (_SAMPLE / seen.sum(dim=0).double())).amax(dim=1).clamp_max(1)
+    chance = torch.zeros(len(mask), dtype=torch.float64)
+    for u, v in combinations_with_replacement(seen.T.contiguous(), 2):
+        both = u & v
+        chance.clamp_(min=both.double() * (_SAMPLE / max(int(both.sum()), _SAMPLE)))
     order = torch.randperm(len(mask), generator=torch.Generator().manual_seed(0))
     order = order[pattern_numbers(seen)[order].argsort(stable=True)]
     drawn = order[(chance[order].cumsum(0) + 0.5).floor().diff(prepend=chance.new_zeros(1)) > 0]

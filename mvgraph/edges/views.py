@@ -16,7 +16,7 @@ from mvgraph.edges.transfer import Transfer
 from mvgraph.graph import MultiViewGraph
 
 Views = tuple[list[Tensor], Tensor]  # dense views and their mask
-_LARGE = 2**26  # values in all views
+LARGE = 2**26  # values in all views, from which a fit holds one index at a time
 
 
 def view_edges(
@@ -78,7 +78,7 @@ class ViewNeighbors:
 
     @property
     def _keep_own(self) -> bool:
-        return self.keep and sum(x.numel() for x in self.xs) < _LARGE
+        return self.keep and sum(x.numel() for x in self.xs) < LARGE
 
     @cached_property
     def _transfer(self) -> Transfer:

@@ -27,7 +27,7 @@ def everything_is_large():
         patch.setattr("mvgraph._memory._CELLS", 4000)
         patch.setattr("mvgraph.edges.index.EXACT_ROWS", 400)
         patch.setattr("mvgraph.edges.scores._SAMPLE", 200)
-        patch.setattr("mvgraph.edges.views._LARGE", 1000)
+        patch.setattr("mvgraph.edges.views.LARGE", 1000)
         patch.setattr("mvgraph.transforms.view_scaler._SAMPLE_ROWS", 500)
         patch.setattr("mvgraph.transforms.view_scaler._SAMPLE_VALUES", 0)
         patch.setattr("mvgraph.cluster._subsample._SIZE", 300)
@@ -114,3 +114,11 @@ def test_a_default_epoch_of_si3_is_bounded_and_a_given_one_is_not(graph, monkeyp
     assert sizes == [50] * 10
     model.set_params(epochs=1).fit(graph)
     assert sum(sizes[10:]) == N
+
+
+def test_sampled_lrgr_ends_from_its_pseudo_labels_when_all_samples_are_anchors(graph, monkeypatch):
+    train, kept = mvg.LRGR._train, []
+    monkeypatch.setattr(mvg.LRGR, "_train", lambda *given: kept.append(train(*given)) or kept[0])
+    model = MODELS["LRGR.paper"]().set_params(n_clusters=8, neighborhoods="sampled")
+    labels = model.fit_predict(graph.select(slice(200)))
+    assert (labels[model._anchors(200, "cpu")] == kept[0].numpy()).mean() > 0.9
