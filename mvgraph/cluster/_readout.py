@@ -52,11 +52,11 @@ class ReadOut:
         `errors` is ``[m, w]``: how far off such predictions were on held-out rows. One more row
         counts as wholly unexplained, so that few rows, or none, give no false certainty.
         """
-        errors = errors @ self.whitening
-        spread = (errors.T @ errors + np.eye(errors.shape[1])) / (len(errors) + 1)
-        variance = ((spread @ self.loadings) * self.loadings).sum(axis=0) + self.residual
-        factors = ((codes - self.centre) @ self.whitening).astype(np.float32)
-        return self._finish(factors @ self.loadings, variance, slice(None))
+        errors = product(errors, self.whitening)
+        spread = (product(errors.T, errors) + np.eye(errors.shape[1])) / (len(errors) + 1)
+        variance = (product(spread, self.loadings) * self.loadings).sum(axis=0) + self.residual
+        factors = product(codes - self.centre, self.whitening).astype(np.float32)
+        return self._finish(product(factors, self.loadings), variance, slice(None))
 
     def fill(self, values: np.ndarray, deviations: np.ndarray, rows: np.ndarray) -> None:
         """Fill the NaN cells in `rows`, in place, by the posterior given each row's other cells."""

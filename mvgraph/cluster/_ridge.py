@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from mvgraph._linalg import eigenpairs, product
+
 _PENALTIES = np.logspace(-4, 3, 15)  # times the mean eigenvalue of XᵀX
 
 
@@ -19,8 +21,8 @@ class Ridge:
         self.count = len(x)
         self.centre, self.mean = x.mean(axis=0, dtype=float), y.mean(axis=0, dtype=float)
         x, y = x - self.centre, y - self.mean
-        values, axes = np.linalg.eigh(x.T @ x)
-        values, cross = values.clip(0), axes.T @ (x.T @ y)
+        values, axes = eigenpairs(product(x.T, x))
+        values, cross = values.clip(0), product(axes.T, product(x.T, y))
         inverse = 1 / (values + _PENALTIES[:, None] * (values.mean() or 1.0))
         error = np.square(y).sum() - (inverse * (2 - values * inverse)) @ np.square(cross).sum(1)
         freedom = self.count - 1 - inverse @ values
@@ -28,9 +30,12 @@ class Ridge:
         self.basis, self.weights = axes * root, root[:, None] * cross
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return (x - self.centre) @ self.basis @ self.weights + self.mean
+        return product(self._whiten(x), self.weights) + self.mean
+
+    def _whiten(self, x: np.ndarray) -> np.ndarray:
+        return product(x - self.centre, self.basis)
 
     def left_out(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """For some of the training rows, what a fit without that row would predict."""
-        leverage = np.square((x - self.centre) @ self.basis).sum(axis=1) + 1 / self.count
+        leverage = np.square(self._whiten(x)).sum(axis=1) + 1 / self.count
         return y - (y - self(x)) / (1 - leverage[:, None])

@@ -163,8 +163,8 @@ class _Cells:
         size, width = base.shape
         check_memory(f"Indexing {size:,} × {width:,} values", 6 * base.numel(), "Reduce the width.")
         order, distinct = _distinct_first(base, shuffled)
-        fineness = 2 if scan <= QUICK else 1  # a short scan needs small cells
-        count = min(size // _SMALLEST_CELL, round(fineness * math.sqrt(size)), distinct)
+        root = math.isqrt(size)  # more cells cost more to fill, but a scan should cover some dozens
+        count = min(max(root, 32 * size // scan), 2 * root, size // _SMALLEST_CELL, distinct)
         sample = base[order[: min(24 * count, distinct)]]
         kmeans = faiss.Kmeans(width, count, niter=4, min_points_per_centroid=1)
         kmeans.train(sample.numpy())
