@@ -1,6 +1,6 @@
 """The training samples' posteriors, from which a fitted SI³ imputes old and new samples alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -32,9 +32,15 @@ class Posteriors:
         views = [points] * observed.shape[1]
         return cls(*experts, ViewNeighbors(views, observed, k, "euclidean", scan=QUICK))
 
-    def fuse(self, experts: tuple[Tensor, Tensor], present: Tensor, selected: Tensor) -> Tensor:
-        """``[M, d]`` fused means, after the `selected` positions took their latent neighbours'."""
-        fused, neighbors = _product(experts, present), self.neighbors
+    def fuse(
+        self, experts: tuple[Tensor, Tensor], present: Tensor, selected: Tensor, keep: bool = True
+    ) -> Tensor:
+        """``[M, d]`` fused means, after the `selected` positions took their latent neighbours'.
+
+        Without `keep`, each view's index is dropped before the next is built.
+        """
+        fused = _product(experts, present)
+        neighbors = self.neighbors if keep else replace(self.neighbors, keep=False)
         points = nn.latent_points(*fused)
         selected = selected & points.isfinite().all(dim=1, keepdim=True)  # the caller reports NaN
         for v in selected.any(dim=0).nonzero().ravel().tolist():

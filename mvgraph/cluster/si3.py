@@ -223,9 +223,10 @@ class SI3(NetworkEstimator):
         self._train(graph, scores, history, generator)
         self.history_ = history.table()
         with torch.no_grad():
-            experts = _encode(network.encoders, graph)
-            self.posteriors_ = Posteriors.of(experts, graph.present, mask, self.n_neighbors)
-            z = self.posteriors_.fuse(experts, graph.present, selected)
+            experts, present = _encode(network.encoders, graph), graph.present
+            del graph, xs  # the searches below are the peak of a large fit
+            self.posteriors_ = Posteriors.of(experts, present, mask, self.n_neighbors)
+            z = self.posteriors_.fuse(experts, present, selected, keep=False)
             return self._calibrate(network.prior.log_joint(z)), z
 
     def _threshold(self, scores: Tensor) -> Tensor | float:
