@@ -108,12 +108,8 @@ def tiled_search(base: Tensor, queries: Tensor, k: int, inner_product: bool) -> 
     return torch.cat([torch.addmm(bias, tile, base.T).topk(k).indices for tile in tiles])
 
 
-def _metric(inner_product: bool) -> int:
-    return faiss.METRIC_INNER_PRODUCT if inner_product else faiss.METRIC_L2
-
-
 def _exact_search(base: Tensor, queries: Tensor, k: int, inner_product: bool) -> Tensor:
-    metric = _metric(inner_product)
+    metric = faiss.METRIC_INNER_PRODUCT if inner_product else faiss.METRIC_L2
     if base.is_cpu:
         return torch.from_numpy(faiss.knn(queries.numpy(), base.numpy(), k, metric=metric)[1])
     if base.is_cuda and k <= _LARGEST_GPU_K and faiss.get_num_gpus() > 0:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from mvgraph._checks import check_choice, check_count
 from mvgraph.edges.features import as_matrix, unit_rows
-from mvgraph.edges.index import THOROUGH, Index
+from mvgraph.edges.index import THOROUGH, Index, spaced_rows
 
 METRICS = ("cosine", "euclidean")
 _CENTRE_ROWS = 10_000
@@ -27,7 +27,7 @@ class MetricIndex:
         # origin and overflow for large values. Neither step below changes the order.
         self.centre, self.size = base.new_zeros(()), 1.0
         if len(base) and not self.cosine:
-            self.centre = base[:: len(base) // _CENTRE_ROWS + 1].double().mean(dim=0).float()
+            self.centre = base[spaced_rows(len(base), _CENTRE_ROWS)].double().mean(dim=0).float()
             self.size = float((base - self.centre).abs_().max()) or 1.0
         self.index = Index(self._place(base), k, inner_product=self.cosine, exact=exact, scan=scan)
 
