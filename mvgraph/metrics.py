@@ -8,7 +8,8 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix, pair_confusion_matrix
 
-from mvgraph._inputs import by_id, to_numpy
+from mvgraph._arrays import to_numpy
+from mvgraph.graph.inputs import by_id
 
 
 def evaluate(y: Any, labels: Any) -> dict[str, float]:

@@ -72,6 +72,6 @@ def test_the_added_methods_cluster_and_one_is_saved(run_page, planted_graph, mon
     graph, method = planted_graph(), names["TransferKMeans"]
     model = method(3, random_state=0).fit(graph)
     assert mvg.metrics.evaluate(graph.y, model.labels_)["acc"] > 0.9
-    monkeypatch.setattr("mvgraph.cluster._storage._ESTIMATORS", (method,))
+    monkeypatch.setattr("mvgraph.cluster.loading._ESTIMATORS", (method,))
     model.save("model.mvg")
     np.testing.assert_array_equal(mvg.load_model("model.mvg").predict(graph), model.labels_)

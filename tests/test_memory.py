@@ -10,7 +10,7 @@ import pytest
 
 import mvgraph as mvg
 from mvgraph import _memory
-from mvgraph.cluster import _footprint
+from mvgraph.cluster import footprint
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 
@@ -80,5 +80,5 @@ def test_a_containers_cap_counts(membership, files, limit, tmp_path, monkeypatch
 
 
 def test_a_large_fit_is_charged_for_one_index_at_a_time(large):
-    assert _footprint.searches(large, [8] * 3) == 4 * 8 * (500_000 * 3 + 2 * 1_000_000)
-    assert _footprint.searches(large, [64] * 3) == 4 * 64 * 1_000_000
+    assert footprint.searches(large, [8] * 3) == 4 * 8 * (500_000 * 3 + 2 * 1_000_000)
+    assert footprint.searches(large, [64] * 3) == 4 * 64 * 1_000_000

@@ -10,7 +10,7 @@ import click
 import mvgraph
 from mvgraph.cli import inputs
 from mvgraph.cli.outputs import MODEL, write_csv
-from mvgraph.cluster._base import Estimator
+from mvgraph.cluster.estimator import Estimator
 
 
 def load(path: Path, device: str) -> Estimator:

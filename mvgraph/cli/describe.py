@@ -10,7 +10,7 @@ import pandas as pd
 
 from mvgraph.cli import applying, inputs
 from mvgraph.cli.outputs import MODEL
-from mvgraph.cluster._base import Estimator
+from mvgraph.cluster.estimator import Estimator
 from mvgraph.graph import MultiViewGraph
 from mvgraph.io.contents import listing
 from mvgraph.plot import pattern_names

@@ -12,7 +12,7 @@ from mvgraph import report
 from mvgraph.cli import describe, inputs
 from mvgraph.cli.options import METHODS
 from mvgraph.cli.outputs import CLUSTERS, MODEL, REPORT, write_csv
-from mvgraph.cluster._base import Estimator
+from mvgraph.cluster.estimator import Estimator
 
 
 def estimator(method: str, n_clusters: int | range | str, seed: int, device: str) -> Estimator:

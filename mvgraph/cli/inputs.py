@@ -10,11 +10,11 @@ import click
 import numpy as np
 import pandas as pd
 
-from mvgraph._inputs import to_numpy, to_scipy
-from mvgraph.cluster._schema import Schema
+from mvgraph._arrays import to_numpy, to_scipy
 from mvgraph.graph import MultiViewGraph
+from mvgraph.graph.schema import Schema
 from mvgraph.io import read, read_labels
-from mvgraph.io.text import plain_name
+from mvgraph.io.tables.text import plain_name
 
 _UNLABELLED = ""  # no table can hold this class, since an empty cell means none
 

@@ -5,8 +5,8 @@ from itertools import combinations
 import torch
 from torch import Tensor
 
-from mvgraph._inputs import to_numpy
-from mvgraph.edges.features import dense_views, leading_axes
+from mvgraph._arrays import to_numpy
+from mvgraph.features.dense import dense_views, leading_axes
 from mvgraph.graph import MultiViewGraph
 
 _WIDTH = 10  # with many more features than this, any two views correlate by chance

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from mvgraph._checks import check_choice, check_count
-from mvgraph.edges.features import as_matrix, unit_rows
 from mvgraph.edges.index import THOROUGH, Index, spaced_rows
+from mvgraph.features.dense import as_matrix, unit_rows
 
 METRICS = ("cosine", "euclidean")
 _CENTRE_ROWS = 10_000

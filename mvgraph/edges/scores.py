@@ -9,10 +9,10 @@ from torch import Tensor
 
 from mvgraph._checks import check_number
 from mvgraph.edges.correlation import correlate
-from mvgraph.edges.features import dense_views
 from mvgraph.edges.index import is_exact
 from mvgraph.edges.support import pattern_numbers, support_blocks
 from mvgraph.edges.views import query_views
+from mvgraph.features.dense import dense_views
 from mvgraph.graph import MultiViewGraph
 
 _TILE = 2**19  # pairs at a time: small enough to stay in the processor's cache

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from mvgraph._inputs import to_numpy
+from mvgraph._arrays import to_numpy
 from mvgraph._memory import check_memory
 from mvgraph.edges.knn import table_to_edges
 from mvgraph.graph import MultiViewGraph

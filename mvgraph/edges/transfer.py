@@ -8,10 +8,10 @@ from torch_geometric.utils import scatter
 
 from mvgraph._checks import check_count
 from mvgraph._memory import check_memory, row_slices
-from mvgraph.edges.features import unit_rows
 from mvgraph.edges.index import THOROUGH, Index, spaced_rows
 from mvgraph.edges.knn import table_to_edges
 from mvgraph.edges.support import sort_by_target, support_blocks
+from mvgraph.features.dense import unit_rows
 
 NEUTRAL = 0.5  # the cosine that a candidate gets in a view that it lacks
 _TRIALS = 256

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from mvgraph._checks import check_count
-from mvgraph.edges.features import dense_views
 from mvgraph.edges.index import THOROUGH
 from mvgraph.edges.knn import MetricIndex, drop_one, table_to_edges
 from mvgraph.edges.support import sort_by_target
 from mvgraph.edges.transfer import Transfer
+from mvgraph.features.dense import dense_views
 from mvgraph.graph import MultiViewGraph
 
 Views = tuple[list[Tensor], Tensor]  # dense views and their mask

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from mvgraph.io.contents import Options, Part
-from mvgraph.io.table_head import FEATURE_NAME, ID_NAME
+from mvgraph.io.tables.head import FEATURE_NAME, ID_NAME
 
 _DEFAULT_NAME = re.compile(r"(|v|x|f|pc|col|dim|var|feat|feature)[\W_]?\d+", re.I)
 _HOW_TO_TURN = "pass transpose=True, or transpose=[names of those views]"

@@ -14,13 +14,13 @@ from mvgraph.graph import MultiViewGraph
 from mvgraph.io import join, omics
 from mvgraph.io.contents import Contents, Options, Part, listing
 from mvgraph.io.files import check_file, check_fits
-from mvgraph.io.labels import read_labels
-from mvgraph.io.layout import read_variables
-from mvgraph.io.masks import pick_mask
-from mvgraph.io.mat import load_mat
-from mvgraph.io.npz import load_npz
-from mvgraph.io.tables import read_table
-from mvgraph.io.text import SUFFIXES, plain_name
+from mvgraph.io.tables.labels import read_labels
+from mvgraph.io.tables.table import read_table
+from mvgraph.io.tables.text import SUFFIXES, plain_name
+from mvgraph.io.variables.layout import read_variables
+from mvgraph.io.variables.masks import pick_mask
+from mvgraph.io.variables.mat import load_mat
+from mvgraph.io.variables.npz import load_npz
 
 _LOADERS = {".mat": load_mat, ".npz": load_npz, ".npy": load_npz}
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from mvgraph._inputs import to_numpy
+from mvgraph._arrays import to_numpy
 from mvgraph.graph import MultiViewGraph
 
 

@@ -1,12 +1,15 @@
 """Torch modules, and the papers' equations as pure functions."""
 
-from mvgraph.nn.contrastive import (
+from mvgraph.nn.lrgr.contrastive import (
     global_realignment_loss,
     local_refinement_loss,
     prototype_assignment,
     student_assignment,
 )
-from mvgraph.nn.gaussian import (
+from mvgraph.nn.lrgr.network import AdaptiveFusion, GCNEncoder, LRGRNetwork
+from mvgraph.nn.neighborhoods import Neighborhoods
+from mvgraph.nn.propagation import Propagation
+from mvgraph.nn.si3.gaussian import (
     add_experts,
     coherence,
     gaussian_kl,
@@ -14,11 +17,8 @@ from mvgraph.nn.gaussian import (
     latent_points,
     product_of_experts,
 )
-from mvgraph.nn.lrgr import AdaptiveFusion, GCNEncoder, LRGRNetwork
-from mvgraph.nn.mixture import MixturePrior
-from mvgraph.nn.neighborhoods import Neighborhoods
-from mvgraph.nn.propagation import Propagation
-from mvgraph.nn.si3 import SI3Network
+from mvgraph.nn.si3.mixture import MixturePrior
+from mvgraph.nn.si3.network import SI3Network
 
 __all__ = [
     "AdaptiveFusion",

@@ -5,7 +5,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter
 from sklearn.utils.validation import check_is_fitted
 
 from mvgraph._checks import check_choice
-from mvgraph.cluster._base import Estimator
+from mvgraph.cluster.estimator import Estimator
 from mvgraph.plot._canvas import BLUE, ORANGE, axes, label
 from mvgraph.plot.samples import cluster_colors
 

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
-from mvgraph._inputs import to_numpy
+from mvgraph._arrays import to_numpy
 from mvgraph.graph import MultiViewGraph
 from mvgraph.plot._canvas import BLUE, GREY, PALE, axes, frameless, short_names, view_ticks
 

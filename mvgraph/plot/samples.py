@@ -11,7 +11,7 @@ from sklearn.manifold import TSNE
 from sklearn.utils.validation import check_is_fitted
 
 from mvgraph._checks import check_count
-from mvgraph.cluster._base import Estimator
+from mvgraph.cluster.estimator import Estimator
 from mvgraph.graph import MultiViewGraph
 from mvgraph.plot._canvas import MAX_DRAWN, PALETTE, axes, frameless, label, thin
 from mvgraph.plot.patterns import pattern_names

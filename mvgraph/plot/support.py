@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from mvgraph._inputs import to_numpy
+from mvgraph._arrays import to_numpy
 from mvgraph.plot._canvas import BLUE, ORANGE, PALE, axes, frameless, remark, thin, view_ticks
 
 _NOTHING_MISSING = "No view is missing"

@@ -12,8 +12,8 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from mvgraph import edges, plot
-from mvgraph._inputs import to_numpy
-from mvgraph.cluster._base import Estimator
+from mvgraph._arrays import to_numpy
+from mvgraph.cluster.estimator import Estimator
 from mvgraph.graph import MultiViewGraph
 from mvgraph.plot._canvas import thin
 

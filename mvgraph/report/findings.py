@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_mutual_info_score
 
-from mvgraph._inputs import to_numpy
-from mvgraph.cluster._base import Estimator
+from mvgraph._arrays import to_numpy
+from mvgraph.cluster.estimator import Estimator
 from mvgraph.graph import MultiViewGraph
 from mvgraph.metrics import evaluate
 from mvgraph.plot._canvas import thin

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from mvgraph._arrays import to_numpy
 from mvgraph._checks import check_count
-from mvgraph._inputs import to_numpy
-from mvgraph.edges.columns import fill_cells
-from mvgraph.edges.features import observed_rows
+from mvgraph.features.columns import fill_cells
+from mvgraph.features.dense import observed_rows
 from mvgraph.graph import MultiViewGraph
 
 _FEWEST_VALUES = 3

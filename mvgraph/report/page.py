@@ -8,8 +8,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mvgraph import __version__
-from mvgraph._inputs import to_numpy
-from mvgraph.cluster._base import Estimator
+from mvgraph._arrays import to_numpy
+from mvgraph.cluster.estimator import Estimator
 from mvgraph.graph import MultiViewGraph
 from mvgraph.io.atomic import replacing
 from mvgraph.plot import cluster_colors

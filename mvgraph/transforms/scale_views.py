@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from torch_geometric.transforms import BaseTransform
 
-from mvgraph import _inputs
+from mvgraph._arrays import take_rows
 from mvgraph._checks import check_choice, check_count, per_view
-from mvgraph.edges import features
+from mvgraph.features import dense as features
+from mvgraph.features.view_scaler import METHODS, ViewScaler
 from mvgraph.graph import MultiViewGraph
-from mvgraph.transforms.view_scaler import METHODS, ViewScaler
 
 
 class ScaleViews(BaseTransform):
@@ -80,7 +80,7 @@ class ScaleViews(BaseTransform):
             raise ValueError(f"The fitted views have widths {widths[0]}, but these {widths[1]}.")
         return graph.with_features(
             [
-                features.spread_rows(scaler(_inputs.take_rows(store.x, rows)), rows)
+                features.spread_rows(scaler(take_rows(store.x, rows)), rows)
                 for scaler, store, rows in zip(
                     scalers, graph.node_stores, graph.present.T, strict=True
                 )

@@ -10,12 +10,13 @@ from torch import Tensor
 from torch_geometric.data import Batch
 from torch_geometric.transforms import BaseTransform
 
-from mvgraph import _inputs, edges
+from mvgraph import edges
+from mvgraph._arrays import keep_rows, to_numpy, to_tensor
 from mvgraph._checks import check_choice, check_count, check_number
-from mvgraph.edges import features
-from mvgraph.edges.columns import column_means, fill_cells
+from mvgraph.features import dense as features
+from mvgraph.features.columns import column_means, fill_cells
 from mvgraph.graph import MultiViewGraph
-from mvgraph.transforms._batch import each_graph
+from mvgraph.transforms.batches import each_graph
 from mvgraph.transforms.scale_views import ScaleViews
 
 
@@ -88,7 +89,7 @@ class SelectiveImpute(BaseTransform):
             if scores == "informativeness":
                 return edges.informativeness(scaled).double()
             scores = np.random.default_rng(self.random_state).random(mask.shape)
-        scores = torch.tensor(_inputs.to_numpy(scores).astype(np.float64), device=mask.device)
+        scores = torch.tensor(to_numpy(scores).astype(np.float64), device=mask.device)
         if scores.shape != mask.shape:
             raise ValueError(
                 f"scores has shape {tuple(scores.shape)}, but there are {len(mask):,} samples "
@@ -105,11 +106,11 @@ class SelectiveImpute(BaseTransform):
 
 def _fill(store: Any, edge_index: Tensor) -> Tensor:
     """A view's observed rows, and at each target its sources' mean. A sparse view stays sparse."""
-    rows, observed = features.observed_rows(store), _inputs.to_numpy(store.observed)
-    source, target = _inputs.to_numpy(edge_index)
+    rows, observed = features.observed_rows(store), to_numpy(store.observed)
+    source, target = to_numpy(edge_index)
     row_of, shape = observed.cumsum() - 1, (len(observed), rows.shape[0])
     shares = (1 / np.bincount(target)[target]).astype(np.float32)
     average = sp.csr_array((shares, (target, row_of[source])), shape)
-    x = _inputs.to_tensor(average @ fill_cells(rows, column_means(rows)))
-    x = _inputs.keep_rows(store.x, store.observed) + x.to(store.x.device)
+    x = to_tensor(average @ fill_cells(rows, column_means(rows)))
+    x = keep_rows(store.x, store.observed) + x.to(store.x.device)
     return x.coalesce() if x.is_sparse else x

@@ -5,7 +5,7 @@ from torch_geometric.transforms import BaseTransform
 
 from mvgraph.edges import view_edges
 from mvgraph.graph import MultiViewGraph
-from mvgraph.transforms._batch import each_graph
+from mvgraph.transforms.batches import each_graph
 
 
 class ViewKNN(BaseTransform):

@@ -3,9 +3,9 @@ import pytest
 import torch
 
 import mvgraph as mvg
-from mvgraph.cluster._kmeans import kmeans
-from mvgraph.cluster._links import Links
-from mvgraph.cluster._proposals import spectral_embedding
+from mvgraph.cluster.consensus.links import Links
+from mvgraph.cluster.consensus.proposals import spectral_embedding
+from mvgraph.cluster.kmeans import kmeans
 from mvgraph.transforms import DropViews
 
 from_views = mvg.MultiViewGraph.from_views

@@ -7,7 +7,9 @@ import pytest
 import torch
 
 import mvgraph as mvg
-from mvgraph.cluster import _passes, _training, lrgr
+from mvgraph.cluster.lrgr import estimator as lrgr
+from mvgraph.cluster.lrgr import passes as _passes
+from mvgraph.cluster.training import steps as _training
 from mvgraph.edges import index
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

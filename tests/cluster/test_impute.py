@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from sklearn.exceptions import NotFittedError
 
 import mvgraph as mvg
-from mvgraph.cluster._ridge import Ridge
+from mvgraph.impute.ridge import Ridge
 
 from_views = mvg.MultiViewGraph.from_views
 TINY = {"hidden_sizes": (8,), "pretrain_epochs": 2, "epochs": 2, "random_state": 0}
@@ -241,7 +241,7 @@ def test_refusals(model, tables, training):
 
 def test_leave_one_out_agrees_with_refitting(monkeypatch):
     x, y = np.random.default_rng(0).normal(size=(2, 12, 3))
-    monkeypatch.setattr("mvgraph.cluster._ridge._PENALTIES", np.array([0.5]))
+    monkeypatch.setattr("mvgraph.impute.ridge._PENALTIES", np.array([0.5]))
     penalty = 0.5 * np.square(x - x.mean(axis=0)).sum() / 3
     a, b = x[1:] - x[1:].mean(axis=0), y[1:] - y[1:].mean(axis=0)
     weights = np.linalg.solve(a.T @ a + penalty * np.eye(3), a.T @ b)

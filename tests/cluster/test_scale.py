@@ -28,13 +28,13 @@ def everything_is_large():
         patch.setattr("mvgraph.edges.index.EXACT_ROWS", 400)
         patch.setattr("mvgraph.edges.scores._SAMPLE", 200)
         patch.setattr("mvgraph.edges.views.LARGE", 1000)
-        patch.setattr("mvgraph.transforms.view_scaler._SAMPLE_ROWS", 500)
-        patch.setattr("mvgraph.transforms.view_scaler._SAMPLE_VALUES", 0)
-        patch.setattr("mvgraph.cluster._subsample._SIZE", 300)
-        patch.setattr("mvgraph.cluster._subsample._PER_PAIR", 10)
-        patch.setattr("mvgraph.cluster._kmeans._ROWS", 400)
-        patch.setattr("mvgraph.cluster.lrgr._LARGEST_WHOLE", 400)
-        patch.setattr("mvgraph.cluster.lrgr._ANCHORS", 200)
+        patch.setattr("mvgraph.features.view_scaler._SAMPLE_ROWS", 500)
+        patch.setattr("mvgraph.features.view_scaler._SAMPLE_VALUES", 0)
+        patch.setattr("mvgraph.cluster.consensus.subsample._SIZE", 300)
+        patch.setattr("mvgraph.cluster.consensus.subsample._PER_PAIR", 10)
+        patch.setattr("mvgraph.cluster.kmeans._ROWS", 400)
+        patch.setattr("mvgraph.cluster.lrgr.estimator._LARGEST_WHOLE", 400)
+        patch.setattr("mvgraph.cluster.lrgr.estimator._ANCHORS", 200)
         yield
 
 
@@ -101,7 +101,7 @@ def test_k_is_chosen_on_the_subsample(graph):
 
 
 def test_a_default_epoch_of_si3_is_bounded_and_a_given_one_is_not(graph, monkeypatch):
-    monkeypatch.setattr("mvgraph.cluster.si3._LONGEST_EPOCH", 1)
+    monkeypatch.setattr("mvgraph.cluster.si3.estimator._LONGEST_EPOCH", 1)
     sizes, forward = [], mvg.nn.SI3Network.forward
 
     def counted(network, xs, *args, **options):

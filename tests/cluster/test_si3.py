@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mvgraph as mvg
-from mvgraph.nn import si3 as network_module
+from mvgraph.nn.si3 import network as network_module
 
 
 def small(**options):

@@ -6,7 +6,7 @@ import torch
 from sklearn.exceptions import NotFittedError
 
 import mvgraph as mvg
-from mvgraph.cluster._training import History, adam
+from mvgraph.cluster.training.steps import History, adam
 
 
 @pytest.fixture(params=[mvg.SI3.paper, mvg.LRGR.paper], ids=["SI3", "LRGR"])

@@ -21,7 +21,7 @@ from torch_geometric.data import Batch
 
 import mvgraph as mvg
 from mvgraph.io import atomic
-from mvgraph.io.archive import read_archive, write_archive
+from mvgraph.io.archive.container import read_archive, write_archive
 
 from_views = mvg.MultiViewGraph.from_views
 DAYS = pd.date_range("2020-03-28", periods=3)

@@ -175,7 +175,7 @@ def test_a_truncated_gzip_file_is_damaged(tmp_path):
 
 
 def test_batches_keep_values_and_line_numbers(write, monkeypatch, assert_views):
-    monkeypatch.setattr("mvgraph.io.tables._BATCH_CELLS", 1)
+    monkeypatch.setattr("mvgraph.io.tables.table._BATCH_CELLS", 1)
     text = "id,a,b\n" + "".join(f"s{i},{i}.5,{-i}\n" for i in range(1200))
     assert_views(mvg.read(write("t.csv", text)), [[[i + 0.5, -i] for i in range(1200)]])
     with pytest.raises(ValueError, match="line 1102, column 'a'"):

@@ -4,7 +4,7 @@ import torch
 from sklearn.metrics import mutual_info_score
 
 from mvgraph.nn import Propagation
-from mvgraph.nn.beliefs import cluster_links, modularity, refine_beliefs, sharpness
+from mvgraph.nn.consensus import cluster_links, modularity, refine_beliefs, sharpness
 
 
 def test_a_round_agrees_with_the_dense_product_of_experts(random_graph):

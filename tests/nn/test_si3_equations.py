@@ -4,7 +4,7 @@ import torch
 from torch.distributions import Bernoulli, Normal, kl_divergence
 
 from mvgraph import nn
-from mvgraph.cluster._posteriors import Posteriors
+from mvgraph.cluster.si3.posteriors import Posteriors
 
 close = torch.testing.assert_close
 

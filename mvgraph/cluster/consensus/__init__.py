@@ -1,0 +1,1 @@
+"""GraphConsensus: its steps, its predictor and its estimator."""

@@ -1,0 +1,1 @@
+"""LRGR: its training, its predictor and its estimator."""

@@ -1,0 +1,1 @@
+"""SI³: its training, its predictor and its estimator."""

@@ -1,0 +1,80 @@
+"""Statistics of the columns of a NumPy array or SciPy CSR array, in little more than its memory."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from mvgraph._arrays import to_dense
+from mvgraph._memory import row_slices
+
+
+class Summary(NamedTuple):
+    """Each column's moments, in float64, and its extremes."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def in_parts(x: Any) -> Iterator[Any]:
+    """Runs of rows that each store a few million values."""
+    slices = row_slices(x.shape[0], x.size / max(x.shape[0], 1))
+    return iter([x]) if len(slices) == 1 else (x[rows] for rows in slices)
+
+
+def known_counts(x: Any) -> np.ndarray:
+    """The number of each column's cells that are not NaN."""
+    if sp.issparse(x):
+        return x.shape[0] - np.bincount(x.indices[np.isnan(x.data)], minlength=x.shape[1])
+    return x.shape[0] - np.isnan(x).sum(axis=0)
+
+
+def column_means(x: Any) -> np.ndarray:
+    """The mean of each column's known cells, or 0 if it has none."""
+    zeros = np.zeros(x.shape[1], dtype=np.float32)
+    sums = sum(fill_cells(part, zeros).astype(np.float64).sum(axis=0) for part in in_parts(x))
+    return (sums / np.maximum(known_counts(x), 1)).astype(np.float32)
+
+
+def fill_cells(x: Any, fill: np.ndarray) -> Any:
+    """Replace NaN cells by their column's entry in `fill`."""
+    unknown = np.isnan(x.data if sp.issparse(x) else x)
+    if not unknown.any():
+        return x
+    if sp.issparse(x):
+        return sp.csr_array(
+            (np.where(unknown, fill[x.indices], x.data), x.indices, x.indptr), x.shape
+        )
+    return np.where(unknown, fill, x)
+
+
+def moments(x: Any, order: int) -> list[np.ndarray]:
+    """Each column's mean, and its central moments from the second to `order`."""
+    x = x.astype(np.float64)
+    mean = x.mean(axis=0)
+    gaps = x.data - mean[x.indices] if sp.issparse(x) else x - mean
+    found, power = [mean], gaps
+    for exponent in range(2, order + 1):
+        power = power * gaps
+        if sp.issparse(x):
+            zeros = x.shape[0] - np.bincount(x.indices, minlength=len(mean))
+            total = np.bincount(x.indices, power, len(mean)) + zeros * (-mean) ** exponent
+        else:
+            total = power.sum(axis=0)
+        found.append(total / x.shape[0])
+    return found
+
+
+def summarize(parts: Iterable[Any]) -> Summary:
+    """Summarise a matrix without NaN that comes as runs of rows."""
+    found = [
+        (x.shape[0], *moments(x, 2), to_dense(x.min(axis=0)), to_dense(x.max(axis=0)))
+        for x in parts
+    ]
+    counts, means, variances, lows, highs = map(np.array, zip(*found, strict=True))
+    shares = counts / counts.sum()
+    mean = shares @ means
+    return Summary(mean, shares @ (variances + (means - mean) ** 2), lows.min(0), highs.max(0))

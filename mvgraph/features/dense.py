@@ -1,0 +1,115 @@
+"""Features made fit for a search: dense, finite and of a modest width."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from mvgraph._arrays import take_rows, to_dense, to_numpy, to_scipy, to_tensor
+from mvgraph._linalg import eigenpairs, product
+from mvgraph.features.columns import column_means, fill_cells, in_parts
+from mvgraph.graph import MultiViewGraph
+
+REDUCED_WIDTH = 128
+_EXACT_SIDE = 1024  # up to this side, decomposing a Gram matrix beats a randomised SVD
+
+
+def unit_rows(x: Tensor) -> Tensor:
+    """Scale rows to length 1. Zero rows stay zero, and no square overflows."""
+    largest = x.amax(dim=1, keepdim=True).maximum(-x.amin(dim=1, keepdim=True))
+    x = x / largest.clamp_min(1e-37)
+    return x.div_(x.norm(dim=1, keepdim=True).clamp_min(1e-12))
+
+
+def leading_axes(x: Any, count: int) -> np.ndarray:
+    """The ``[d, ≤ count]`` leading right singular vectors of a NumPy or SciPy matrix, uncentred."""
+    count = min(count, *x.shape)
+    if min(x.shape) > _EXACT_SIDE:
+        from sklearn.utils.extmath import randomized_svd  # slow to import, and rarely needed
+
+        return np.ascontiguousarray(randomized_svd(x, count, n_iter=4, random_state=0)[2].T)
+    tall = x.shape[0] >= x.shape[1]
+    if tall:
+        gram: Any = sum(product(p.T, p) for p in (part.astype(np.float64) for part in in_parts(x)))
+    else:
+        x = x.astype(np.float64)
+        gram = product(x, x.T)
+    values, vectors = eigenpairs(to_dense(gram))
+    values, vectors = values[:count], vectors[:, :count]
+    if not tall:
+        lengths = np.sqrt(np.where(values > 1e-12 * values[0], values, np.inf))
+        vectors = product(x.T, vectors) / lengths
+    # An eigenvector's sign is arbitrary; fixing it makes the result independent of row order.
+    signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
+    return np.ascontiguousarray(vectors * signs, dtype=np.float32)
+
+
+def observed_rows(store: Any) -> Any:
+    """Copy a view's observed rows out as a NumPy array, or as SciPy CSR if it is sparse."""
+    return take_rows(store.x, store.observed)
+
+
+def warn_of_nan_cells(graph: MultiViewGraph) -> None:
+    """Give one warning that counts the NaN cells in all observed rows."""
+    counts = {}
+    for name, store in zip(graph.views, graph.node_stores, strict=True):
+        x = store.x
+        unknown = (
+            x.values().isnan() if x.is_sparse else x.isnan().logical_and_(store.observed[:, None])
+        )
+        if count := int(unknown.count_nonzero()):
+            counts[name] = count
+    if counts:
+        places = ", ".join(f"{count:,} in {name!r}" for name, count in counts.items())
+        warnings.warn(
+            f"Filled {sum(counts.values()):,} NaN cells with their column's mean ({places}).",
+            stacklevel=3,
+        )
+
+
+def spread_rows(rows: Any, observed: Tensor) -> Tensor:
+    """Put the dense observed `rows` back at their samples, with zeros between them."""
+    x = torch.zeros(len(observed), rows.shape[1], device=observed.device)
+    x[observed] = torch.as_tensor(rows, dtype=torch.float32, device=observed.device)
+    return x
+
+
+def _densify(x: Any) -> np.ndarray:
+    if not sp.issparse(x):
+        return x
+    return x.toarray() if x.shape[1] <= REDUCED_WIDTH else x @ leading_axes(x, REDUCED_WIDTH)
+
+
+def dense_views(graph: MultiViewGraph) -> list[Tensor]:
+    """Each view as a dense tensor: NaN cells filled, and wide sparse views reduced."""
+    warn_of_nan_cells(graph)
+    views = []
+    for store in graph.node_stores:
+        x = store.x.detach()
+        if x.is_sparse or x.isnan().any():
+            rows = observed_rows(store)
+            views.append(
+                spread_rows(_densify(fill_cells(rows, column_means(rows))), store.observed)
+            )
+        else:
+            views.append(x.where(store.observed[:, None], 0))
+    return views
+
+
+def as_matrix(x: Any) -> Tensor:
+    """Turn one array, tensor or sparse matrix into a dense, finite float32 tensor."""
+    device = x.device if isinstance(x, Tensor) else "cpu"
+    if isinstance(x, Tensor) and x.layout != torch.strided:
+        x = to_scipy(x)
+    x = sp.csr_array(x, dtype=np.float32) if sp.issparse(x) else np.array(to_numpy(x), np.float32)
+    if x.ndim != 2 or x.shape[1] == 0:
+        raise ValueError(f"x has shape {x.shape}, but must be samples × features.")
+    if not np.isfinite(x.data if sp.issparse(x) else x).all():
+        raise ValueError(
+            "x holds NaN or infinity. For data with missing rows, build a MultiViewGraph and use "
+            "ViewKNN."
+        )
+    return to_tensor(_densify(x)).to(device)

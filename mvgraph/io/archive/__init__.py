@@ -1,0 +1,1 @@
+"""The files in which graphs and models are saved."""

@@ -1,0 +1,1 @@
+"""LRGR's network and losses."""

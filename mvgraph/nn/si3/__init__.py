@@ -1,0 +1,1 @@
+"""SI³'s network, mixture and equations on Gaussians."""
