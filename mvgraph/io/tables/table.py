@@ -121,6 +121,8 @@ def _parse(
     """Parse records into a frame whose index holds line numbers, and whose columns positions."""
     # Not zip(*batch): its iterator for each record sets off full garbage collections.
     lines, rows = [line for line, _ in batch], [text for _, text in batch]
+    # By column, since pandas 3.1 would apply a list to the converted IDs and classes too.
+    unknown = {j: [*MISSING, *options.na_values] for j in range(head.width) if j not in texts}
     frame = pd.read_csv(
         io.BytesIO("".join(rows).encode()),
         sep=head.separator,
@@ -128,7 +130,7 @@ def _parse(
         header=None,
         usecols=range(head.width),
         converters=dict.fromkeys(texts, str.strip),
-        na_values=[*MISSING, *options.na_values],
+        na_values=unknown,
         keep_default_na=False,
         skipinitialspace=True,
         low_memory=False,
