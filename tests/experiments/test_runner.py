@@ -19,7 +19,7 @@ from experiments import panel, provenance, runner
 from experiments.cases import Case, grid
 from experiments.settings import describe
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 METHOD = """
 import numpy as np
 {header}
