@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import mvgraph as mvg
-from experiments.runner import DONE
+from experiments.storage import DONE
 from experiments.tables import values
 
 _MARKERS = "osD^vP"

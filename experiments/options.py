@@ -8,18 +8,22 @@ from pathlib import Path
 import joblib
 import pandas as pd
 
-from experiments.runner import DONE, FAILED, NOT_RUN
+from experiments.storage import DONE, FAILED, NOT_RUN
 
 
-def runner_parser(description: str | None) -> argparse.ArgumentParser:
-    """A parser that knows where runs are stored, and where they are made."""
+def storage_parser(description: str | None, folder: str = "results") -> argparse.ArgumentParser:
+    """A parser that knows where runs are stored."""
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument(
-        "--out", type=Path, default=Path("results"), help="runs stored here are not repeated"
-    )
-    parser.add_argument("--stored", action="store_true", help="fit nothing; show the stored runs")
+    parser.add_argument("--out", type=Path, default=folder, help="holds runs, tables and figures")
+    parser.add_argument("--stored", action="store_true", help="run nothing; show the stored runs")
+    return parser
+
+
+def runner_parser(description: str | None) -> argparse.ArgumentParser:
+    """A parser that also knows where runs are made."""
+    parser = storage_parser(description)
     place = parser.add_mutually_exclusive_group()
     place.add_argument("--jobs", type=int, default=1, help="runs at a time; keep 1 for timings")
     place.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")

@@ -1,19 +1,37 @@
-"""Identify the code behind a run: source files by their hashes, installed packages by version."""
+"""What is behind a run: source files by their hashes, packages by version, and the machine."""
 
 import ast
 import hashlib
+import os
 import platform
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import distribution, packages_distributions
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
 
 import mvgraph as mvg
 
 _NUMERICS = ("torch", "torch_geometric", "faiss", "numpy", "scipy", "sklearn")
 _distributions = cache(packages_distributions)
+
+
+def code(modules: frozenset[str]) -> dict[str, Any]:
+    """The part of a run's identity that changes with the code that `modules` run."""
+    return {"code": sources(modules), "versions": versions(modules)}
+
+
+def conditions() -> dict[str, Any]:
+    """Where and when a run ended. This is stored with it, but is no part of its identity."""
+    now = datetime.now(UTC).isoformat()
+    return {"hardware": _hardware(), "threads": torch.get_num_threads(), "finished": now}
 
 
 def sources(modules: Iterable[str]) -> dict[str, str]:
@@ -33,6 +51,21 @@ def versions(modules: Iterable[str]) -> dict[str, str]:
         if name not in found:
             found[name] = _version(name)
     return found
+
+
+@cache
+def _hardware() -> str:
+    memory = psutil.virtual_memory().total / 1e9
+    gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
+    return f"{os.cpu_count()} cores of {_processor()}, {memory:.0f} GB, {gpu}"
+
+
+def _processor() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()
 
 
 @cache

@@ -1,16 +1,13 @@
 """Run methods on cases and masks. Each finished run is stored, so a second call resumes."""
 
 import copy
-import hashlib
 import json
 import os
 import socket
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from functools import cache, cached_property
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -18,18 +15,19 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
-import torch
 from tqdm.auto import tqdm
 
-from experiments import provenance
+from experiments import provenance, storage
 from experiments.cases import Case
 from experiments.methods import build
 from experiments.scoring import score
 from experiments.settings import describe
+from experiments.storage import DONE, FAILED, NOT_RUN, Record, load
 
-DONE, FAILED, NOT_RUN = "done", "failed", "not run"
+__all__ = ["Measure", "load", "run"]
+
 Measure = Callable[[Any, Case, int], Mapping[str, Any]]
-Record = dict[str, Any]
+_NOT_STORED = {"status": NOT_RUN, "error": "No run is stored for these settings and this code."}
 
 
 @dataclass(frozen=True)
@@ -41,12 +39,9 @@ class _Job:
     seed: int
     measure: Measure
     identity: Record
+    key: str
     modules: frozenset[str]
     client: tuple[str, int]
-
-    @cached_property
-    def key(self) -> str:
-        return hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()[:16]
 
 
 def run(
@@ -88,7 +83,7 @@ def run(
         raise ValueError(f"{len(named)} methods, {len(cases)} cases and {masks} masks make no run.")
     folder = Path(folder)
     plan = list(_plan(named, list(dict.fromkeys(cases)), masks, measure))
-    records = {job.key: _read(folder / f"{job.key}.json") for _, job in plan if job}
+    records = {job.key: storage.read(folder, job.identity) or _NOT_STORED for _, job in plan if job}
     # Two names for the same settings share one run.
     due = {job.key: (row, job) for row, job in plan if job and records[job.key]["status"] != DONE}
     if fit and due:
@@ -97,17 +92,9 @@ def run(
         results = parallel(joblib.delayed(_attempt)(job) for _, job in due.values())
         for key, result in tqdm(results, "runs", len(due), leave=False, disable=None):
             row, job = due[key]
-            records[key] = job.identity | result | row
-            _write(folder / f"{key}.json", records[key])
+            records[key] = storage.write(folder, job.identity, result | row)
+    # The row comes first to order the columns, and last since a run may be stored by another name.
     return pd.DataFrame(row | (records[job.key] if job else {}) | row for row, job in plan)
-
-
-def load(folder: str | Path = "results") -> pd.DataFrame:
-    """Every run in `folder`, oldest first, whatever code made it. Nothing is fitted."""
-    records = [_read(path) for path in Path(folder).glob("*.json")]
-    if not (records := [record for record in records if record["status"] != NOT_RUN]):
-        raise FileNotFoundError(f"There are no stored runs in {folder}.")
-    return pd.DataFrame(records).sort_values("finished", ignore_index=True)
 
 
 def _named(methods: Sequence[str] | Mapping[str, Any]) -> Mapping[str, Any]:
@@ -130,10 +117,7 @@ def _plan(
         digest = joblib.hash([graph.to_views(), np.asarray(graph.mask), y])
         return replace(case, data=graph), len(np.unique(y)), digest
 
-    @cache
-    def code(modules: frozenset[str]) -> Record:
-        return {"code": provenance.sources(modules), "versions": provenance.versions(modules)}
-
+    code = cache(provenance.code)
     for seed, case, name in product(range(masks), cases, methods):
         row = {"method": name, "case": str(case), "dataset": case.dataset}
         row |= {"protocol": case.protocol, "rate": case.rate, "mask": seed}
@@ -147,7 +131,12 @@ def _plan(
         settings, found = describe(parts)
         modules = frozenset(found)
         identity = {"settings": settings, "data": digest, "mask": seed} | code(modules)
-        yield row, _Job(model, loaded, seed, measure, identity, modules, _process())
+        yield (
+            row,
+            _Job(
+                model, loaded, seed, measure, identity, storage.key(identity), modules, _process()
+            ),
+        )
 
 
 def _process() -> tuple[str, int]:
@@ -166,21 +155,5 @@ def _attempt(job: _Job) -> tuple[str, Record]:
         reason = f"{type(error).__name__}: {error}"
         result = {"status": FAILED, "error": reason, "traceback": traceback.format_exc()}
     return job.key, result | {
-        "versions": provenance.versions(job.modules),
-        "threads": torch.get_num_threads(),
-        "finished": datetime.now(UTC).isoformat(),
-    }
-
-
-def _read(path: Path) -> Record:
-    """A stored run. A file that is damaged, or is no run, counts as absent."""
-    with suppress(FileNotFoundError, ValueError):
-        if isinstance(record := json.loads(path.read_bytes()), dict) and "status" in record:
-            return record
-    return {"status": NOT_RUN, "error": "No run is stored for these settings and this code."}
-
-
-def _write(path: Path, record: Record) -> None:
-    draft = path.with_suffix(f".{os.getpid()}.part")
-    draft.write_text(json.dumps(record))
-    draft.replace(path)
+        "versions": provenance.versions(job.modules)
+    } | provenance.conditions()

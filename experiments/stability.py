@@ -14,7 +14,8 @@ import mvgraph as mvg
 from experiments import tables
 from experiments.cases import GROUPS, Case
 from experiments.options import finish, runner_parser, workers
-from experiments.runner import DONE, run
+from experiments.runner import run
+from experiments.storage import DONE
 
 
 def first_mask(model: Any, case: Case, seed: int) -> dict[str, Any]:

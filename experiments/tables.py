@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from experiments.runner import DONE, FAILED, NOT_RUN
+from experiments.storage import DONE, FAILED, NOT_RUN
 
 _SHARES = ("acc", "nmi", "ari", "f_score", "purity", "ece")
 _ABSENT = "–"
@@ -22,6 +22,8 @@ _LATEX = {
     "|": r"\textbar{}",
     "±": r"$\pm$",
     "×": r"$\times$",
+    "≥": r"$\geq$",
+    "≤": r"$\leq$",
     "−": "$-$",
     "–": "--",
     "³": "$^3$",

@@ -14,10 +14,10 @@ import pandas as pd
 
 from experiments import figures, tables
 from experiments import study as script
-from experiments.runner import DONE
 from experiments.si3 import pictures
 from experiments.si3.measures import with_details
 from experiments.si3.presets import HOSTS, Factory, plugged, si3
+from experiments.storage import DONE
 from experiments.study import Results, Study
 
 _DATASETS = ("caltech7", "scene15", "coil100", "multi_fashion")

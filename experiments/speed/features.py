@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 
 import mvgraph as mvg
-from experiments.speed import commands, files, models
+from experiments.speed import files, models, subprocesses
 from experiments.speed.inputs import Data, Planted
 from experiments.speed.task import Task, Trial, Workspace
 
@@ -162,9 +162,9 @@ def tasks() -> list[Task]:
         found += [Task(feature, source, setup) for source in (SPARSE, LARGE)]
     for kind, sources in _READERS.items():
         found += [task for source in sources for task in files.read_tasks(kind, source)]
-    ours = commands.import_task("from mvgraph import GraphConsensus")
-    found += [commands.import_task("import mvgraph"), ours]
-    found += [commands.import_task("import torch_geometric", versus=ours)]
-    found += [commands.command_task("--help")]
+    ours = subprocesses.import_task("from mvgraph import GraphConsensus")
+    found += [subprocesses.import_task("import mvgraph"), ours]
+    found += [subprocesses.import_task("import torch_geometric", versus=ours)]
+    found += [subprocesses.command_task("--help")]
     names = "inspect", "cluster -k 5", "predict", "impute"
-    return found + [commands.command_task(name, SMALL) for name in names]
+    return found + [subprocesses.command_task(name, SMALL) for name in names]

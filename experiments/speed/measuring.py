@@ -16,15 +16,15 @@ from typing import Any
 import psutil
 
 from experiments.speed.task import Task, Trial, Workspace
+from experiments.storage import DONE, FAILED, Record
 
+TIMED_OUT, OUT_OF_MEMORY = "timed out", "out of memory"
 #: Gigabytes in one unit of ``ru_maxrss``.
 RSS_UNIT = 1e-9 if sys.platform == "darwin" else 1024e-9
 _MOST_RUNS = 5
 _UNTIMED_LIMIT = 900  # seconds for making an input, compiling or scoring
 _MEMORY_SHARE = 0.8  # of what is free; beyond it a task is stopped, before the system must do so
 _PRELOADED = [__name__, "mvgraph.cluster", "mvgraph.io"]
-
-Record = dict[str, Any]
 
 
 def time_trial(
@@ -44,7 +44,7 @@ def time_trial(
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_UNIT
     announce("untimed")
     times = {"seconds": median_low(walls), "cpu_seconds": median_low(cpus), "runs": len(walls)}
-    return {"status": "ok", **times, "peak": peak, **trial.score(result)}
+    return {"status": DONE, **times, "peak": peak, **trial.score(result)}
 
 
 def _cpu_time() -> float:
@@ -64,7 +64,7 @@ def _work(tasks: Sequence[Task], folder: Path, pipe: Connection) -> None:
             pipe.send(time_trial(trial, task.repeat_for, pipe.send))
         except Exception as error:  # one task's failure must not cost the others
             reason = traceback.format_exception_only(error)[-1].strip()
-            pipe.send({"status": "failed", "reason": reason})
+            pipe.send({"status": FAILED, "error": reason})
 
 
 def measure(tasks: Sequence[Task], folder: Path) -> Iterator[Record]:
@@ -85,7 +85,7 @@ def measure(tasks: Sequence[Task], folder: Path) -> Iterator[Record]:
             while waiting and (record := _watch(worker, ours, waiting[0].limit)):
                 waiting.pop(0)
                 yield record
-                if record["status"] != "ok":
+                if record["status"] != DONE:
                     break
         finally:
             _stop(worker)
@@ -102,18 +102,18 @@ def _watch(worker: Any, pipe: Connection, limit: float) -> Record | None:
                 message = pipe.recv()
             except EOFError:
                 worker.join()
-                return {"status": "failed", "reason": f"Exit code {worker.exitcode}."}
+                return {"status": FAILED, "error": f"Exit code {worker.exitcode}."}
             if not isinstance(message, str):
                 return message
             allowed, since = limit if message == "timed" else _UNTIMED_LIMIT, time.monotonic()
         elif time.monotonic() - since > allowed:
             if allowed == limit:
-                return {"status": "timed out", "limit": limit}
-            return {"status": "failed", "reason": f"Its untimed part took over {allowed:g} s."}
+                return {"status": TIMED_OUT, "limit": limit}
+            return {"status": FAILED, "error": f"Its untimed part took over {allowed:g} s."}
         else:
             with suppress(psutil.NoSuchProcess):
                 if psutil.Process(worker.pid).memory_info().rss / 1e9 > memory:
-                    return {"status": "out of memory", "limit": memory}
+                    return {"status": OUT_OF_MEMORY, "limit": memory}
 
 
 def _stop(worker: Any) -> None:

@@ -130,5 +130,5 @@ def tasks() -> list[Task]:
     ours = Task("knn_edges", images, search, at_least={"recall": recall.ENOUGH}, repeat_for=2)
     peers = [Task("scikit-learn", images, _scikit_learn)]
     for name, tuned in ("PyNNDescent, defaults", False), ("PyNNDescent, cheapest", True):
-        peers.append(Task(name, images, partial(_pynndescent, tuned=tuned), compiler="numba"))
+        peers.append(Task(name, images, partial(_pynndescent, tuned=tuned), shared_process="numba"))
     return [*found, ours, *(_against(ours, peer, 2) for peer in peers)]

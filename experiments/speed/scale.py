@@ -28,7 +28,7 @@ def curves() -> dict[str, list[Task]]:
                 fit_task(method, Planted(size), keep=ours and size in _PREDICTED),
                 limit=_LIMIT if ours else _PEER_LIMIT,
                 versus=None if ours else found["GraphConsensus"][i],
-                after=fits[-1] if fits else None,
+                smaller=fits[-1] if fits else None,
             )
             fits.append(task)
     for method in ESTIMATORS:

@@ -61,10 +61,10 @@ class Task:
         Seconds that one call may take.
     repeat_for
         A call is repeated, five times at most, until this many seconds are spent.
-    after
+    smaller
         A smaller case of the same work: if that did not finish, this one is not tried.
-    compiler
-        Consecutive tasks that name the same one share a process, and so compile once.
+    shared_process
+        Consecutive tasks with the same name here run in one process, and so compile only once.
     """
 
     feature: str
@@ -75,8 +75,8 @@ class Task:
     at_most: Mapping[str, float] = field(default_factory=dict)
     limit: float = 120
     repeat_for: float = 0.5
-    after: "Task | None" = None
-    compiler: str | None = None
+    smaller: "Task | None" = None
+    shared_process: str | None = None
 
     @property
     def name(self) -> str:

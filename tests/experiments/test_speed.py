@@ -8,7 +8,9 @@ import pytest
 from sklearn.neighbors import NearestNeighbors
 
 import mvgraph as mvg
-from experiments.speed import command, figure, files, peers, recall, records, scale, tables
+from experiments import provenance, storage, tables
+from experiments.speed import __main__ as command
+from experiments.speed import figure, files, peers, recall, running, scale, summary
 from experiments.speed.inputs import Planted
 from experiments.speed.measuring import time_trial
 from experiments.speed.task import Task, Trial, Workspace
@@ -110,33 +112,48 @@ def test_the_command_stores_what_finishes_and_what_does_not(tmp_path, capsys, mo
         # A worker cannot import this file. None of these gets as far as to need a score.
         return Task(name, TINY, partial(Trial, partial(*call)), **options)
 
-    ours = replace(BY_FEATURE["GraphConsensus fit"], source=TINY, repeat_for=0, after=None)
+    ours = replace(BY_FEATURE["GraphConsensus fit"], source=TINY, repeat_for=0, smaller=None)
     stuck = calling("stuck", time.sleep, 60, limit=0.1, versus=ours)
     tasks = [
         ours,
         stuck,
-        replace(stuck, feature="larger", after=stuck),
+        replace(stuck, feature="larger", smaller=stuck),
         calling("raises", int, "x"),
         calling("dies", os._exit, 3),
     ]
     monkeypatch.setattr(peers, "tasks", lambda: tasks)
     with pytest.raises(SystemExit):
         command.main(["peers", "--out", str(tmp_path)])
-    fit, *others = records.load(tmp_path).values()
+    fit, *others = storage.load(tmp_path).to_dict("records")
     assert fit["acc"] > 0.5
     assert fit["peak"] > 0.1
     assert fit["versions"]["mvgraph"] == mvg.__version__
     assert [r["status"] for r in others] == ["timed out", "not run", "failed", "failed"]
-    assert [r["reason"][:11] for r in others[2:]] == ["ValueError:", "Exit code 3"]
-    assert [path.name for path in tmp_path.iterdir()] == ["records.jsonl"]
+    assert [r["error"][:11] for r in others[2:]] == ["ValueError:", "Exit code 3"]
+    assert {path.name for path in tmp_path.iterdir() if path.suffix != ".json"} == {
+        "peers.md",
+        "peers.tex",
+    }
 
     printed = capsys.readouterr().out
     assert f"| stuck | {TINY} | > 0.1 |" in printed
-    monkeypatch.setattr(records, "measure", None)  # nothing may run again
+    monkeypatch.setattr(running, "measure", None)  # nothing may run again
     with pytest.raises(SystemExit):
         command.main(["peers", "--stored", "--out", str(tmp_path)])
     assert capsys.readouterr().out == printed
     command.main(["stuck", "--resume", "--out", str(tmp_path)])
+
+    monkeypatch.setattr(provenance, "sources", lambda modules: {"mvgraph": "newer"})
+    with pytest.raises(SystemExit):
+        command.main(["stuck", "--stored", "--out", str(tmp_path)])
+    assert "no record of these tasks from the present code" in capsys.readouterr().err
+
+
+def test_a_record_belongs_to_a_tasks_settings_and_not_to_its_targets():
+    task = BY_FEATURE["GraphConsensus fit"]
+    assert running.identify(TASKS.values()) == running.identify(TASKS.values())
+    assert running.identify([task]) == running.identify([replace(task, at_most={"peak": 1})])
+    assert running.identify([task]) != running.identify([replace(task, limit=1)])
 
 
 def test_tables_and_the_figure_show_ratios_targets_and_time_outs():
@@ -144,20 +161,22 @@ def test_tables_and_the_figure_show_ratios_targets_and_time_outs():
     *_, tenth, largest = curves["GraphConsensus"]
     peer = replace(curves["imml.NEMO"][-2], at_least={"ratio": 2})
     stored = {
-        tenth.name: {"status": "ok", "seconds": 5, "peak": 1, "acc": 0.9},
-        largest.name: {"status": "ok", "seconds": 70, "peak": 6, "acc": 0.895},
+        tenth.name: {"status": "done", "seconds": 5, "peak": 1, "acc": 0.9},
+        largest.name: {"status": "done", "seconds": 70, "peak": 6, "acc": 0.895},
         peer.name: {"status": "timed out", "limit": 20},
     }
 
     def cells(task):
-        return tables.table([task], stored).splitlines()[-1].strip("| ").split(" | ")[2:]
+        return summary.summarize([task], stored).iloc[0].tolist()
 
     assert cells(largest) == [
         *("70", "6.00", "ACC 89.5, ACC change -0.5", f"14× {tenth.source}"),
-        "ACC change ≥ -1: met; ratio ≤ 13: **missed**; peak ≤ 8: met",
+        "ACC change ≥ -1: met; ratio ≤ 13: MISSED; peak ≤ 8: met",
     ]
     assert cells(peer) == ["> 20", "", "timed out", "> 4× GraphConsensus fit", "ratio ≥ 2: met"]
     assert cells(replace(peer, at_least={"ratio": 10}))[-1] == "ratio ≥ 10: unknown"
+
+    assert tables.latex(summary.summarize([largest, peer], stored)).isascii()
 
     seconds, memory = figure.growth(stored).axes
     assert [line.get_xydata().tolist() for line in seconds.lines[:2]] == [
