@@ -56,7 +56,7 @@ class Case:
         graph, rng = self.load(), np.random.default_rng(seed)
         rows = rng.permutation(graph.num_samples)
         if self.unequal:
-            rows = _thin(rows, np.asarray(graph.y)[rows], rng)
+            rows = _unequal_classes(rows, np.asarray(graph.y)[rows], rng)
         graph = graph.select(rows)
         if self.protocol is None:
             return graph
@@ -76,7 +76,7 @@ def grid(
     ]
 
 
-def _thin(rows: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _unequal_classes(rows: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Keep all of one class down to a tenth of another, geometrically, in a random class order."""
     classes = rng.permutation(np.unique(y))
     shares = np.geomspace(1, 0.1, len(classes))
@@ -88,12 +88,21 @@ def _thin(rows: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarr
 
 
 _load = cache(mvg.datasets.load)
-_HALF = ("scene15", "cub", "uci", "handwritten", "landuse21", "msrc", "leaves100", "bbcsport")
+_COMPLETE_SETS = (
+    "scene15",
+    "cub",
+    "uci",
+    "handwritten",
+    "landuse21",
+    "msrc",
+    "leaves100",
+    "bbcsport",
+)
 
 GROUPS = {
     "panel": [
         Case("scene15", "entries", 0.5),
-        *(Case(name, "samples", 0.5) for name in _HALF),
+        *(Case(name, "samples", 0.5) for name in _COMPLETE_SETS),
         Case("three_sources"),
         Case("breast_tcga"),
         Case("bmmc_cite", "samples", 0.5),

@@ -1,5 +1,6 @@
 """Figures of the mean and the standard deviation over masks, drawn from the runner's rows."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +18,7 @@ _MARKERS = "osD^vP"
 
 def canvas(panels: int, *, width: float = 3.3, height: float = 2.9) -> tuple[Figure, list[Axes]]:
     """A figure with rows of up to four panels. It does not go through pyplot."""
-    columns, rows = min(panels, 4), -(-panels // 4)
+    columns, rows = min(panels, 4), math.ceil(panels / 4)
     figure = Figure((width * columns + 1, height * max(rows, 1)), layout="constrained")
     if not panels:
         figure.suptitle("No run")
@@ -73,7 +74,7 @@ def heatmap(runs: pd.DataFrame, x: str, y: str, measure: str = "acc", by: str = 
     return figure
 
 
-def first_masks(
+def first_mask_panels(
     runs: pd.DataFrame, column: str, *, width: float = 3.3, height: float = 2.9
 ) -> tuple[Figure, list[tuple[Axes, Any]]]:
     """A titled panel for each run on the first mask that measured `column`, and that run's row."""

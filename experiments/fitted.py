@@ -19,27 +19,36 @@ from sklearn.metrics import confusion_matrix
 import mvgraph as mvg
 from experiments import tables
 from experiments.cases import Case
-from experiments.options import count, finish, runner_parser, workers
-from experiments.runner import Measure, run
+from experiments.options import positive_int, report_unfinished, run_with, runner_parser
+from experiments.runner import Measure
 
 _FITTED_SHARE = 0.8
-_HIDDEN_CELLS = 0.05
-_SETS = ("handwritten", "scene15", "cub", "landuse21", "msrc", "leaves100", "bbcsport", "bmmc_cite")
+_HIDDEN_CELL_SHARE = 0.05
+_DATASETS = (
+    "handwritten",
+    "scene15",
+    "cub",
+    "landuse21",
+    "msrc",
+    "leaves100",
+    "bbcsport",
+    "bmmc_cite",
+)
 
 
 def imputation(model: Any, case: Case, seed: int) -> dict[str, float]:
     """Fit on the masked data, and impute the rows that the mask hid."""
-    return _score(model, case, seed, _dense_views(case.graph(seed)))
+    return _imputation_errors(model, case, seed, _dense_views(case.graph(seed)))
 
 
 def cell_imputation(model: Any, case: Case, seed: int) -> dict[str, float]:
     """Hide scattered cells as well, and score only those."""
     views, rng = _dense_views(case.graph(seed)), np.random.default_rng(seed)
-    cells = {v: (rng.random(x.shape) < _HIDDEN_CELLS) & ~np.isnan(x) for v, x in views.items()}
+    cells = {v: (rng.random(x.shape) < _HIDDEN_CELL_SHARE) & ~np.isnan(x) for v, x in views.items()}
     views = {v: np.where(cells[v], np.nan, x) for v, x in views.items()}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Filled")
-        return _score(model, case, seed, views, np.hstack(list(cells.values())))
+        return _imputation_errors(model, case, seed, views, np.hstack(list(cells.values())))
 
 
 def _dense_views(graph: mvg.MultiViewGraph) -> dict[str, np.ndarray]:
@@ -49,7 +58,7 @@ def _dense_views(graph: mvg.MultiViewGraph) -> dict[str, np.ndarray]:
     }
 
 
-def _score(
+def _imputation_errors(
     model: Any, case: Case, seed: int, views: dict[str, np.ndarray], cells: Any = True
 ) -> dict[str, float]:
     """RMSE on the hidden cells, in z-scores of the complete data, and the coverage of ±2 sd.
@@ -66,10 +75,10 @@ def _score(
 
     unit = np.nanstd(truth, axis=0)
     scored = np.isnan(given) & ~np.isnan(truth) & (unit > 0) & cells
-    errors = {"column mean": mean, "KNNImputer": neighbours, "impute": values}
+    guesses = {"column mean": mean, "KNNImputer": neighbours, "impute": values}
     scores = {
         name: np.sqrt(np.mean(((x - truth) / np.where(unit > 0, unit, 1))[scored] ** 2))
-        for name, x in errors.items()
+        for name, x in guesses.items()
     }
     return scores | {"within 2 sd": np.mean((abs(values - truth) <= 2 * uncertainty)[scored])}
 
@@ -88,12 +97,13 @@ def prediction(model: Any, case: Case, seed: int) -> dict[str, float]:
 
 
 _ERRORS = ("column mean", "KNNImputer", "impute", "within 2 sd")
+#: For each study, its measure, and its default methods and cases.
 _STUDIES: dict[str, tuple[Measure, list[str], list[str]]] = {
     "impute": (
         imputation,
         ["GraphConsensus"],
         [
-            *(f"{name}:samples:0.5" for name in _SETS),
+            *(f"{name}:samples:0.5" for name in _DATASETS),
             "scene15:entries:0.5",
             "breast_tcga:samples:0.6",
         ],
@@ -112,22 +122,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("study", choices=_STUDIES)
     parser.add_argument("--methods", nargs="+")
     parser.add_argument("--cases", nargs="+", type=Case.parse, help="name[:protocol:rate]")
-    parser.add_argument("--masks", type=count, default=3)
+    parser.add_argument("--masks", type=positive_int, default=3)
     options = parser.parse_args(arguments)
 
-    measure, methods, cases = _STUDIES[options.study]
-    with workers(options):
-        runs = run(
-            options.methods or methods,
-            options.cases or [Case.parse(case) for case in cases],
-            options.masks,
-            options.out,
-            measure=measure,
-            fit=not options.stored,
-        )
+    measure, methods, case_names = _STUDIES[options.study]
+    cases = options.cases or [Case.parse(name) for name in case_names]
+    runs = run_with(options, options.methods or methods, cases, options.masks, measure)
     shown, digits = (("fitted", "new", "gap"), 1) if measure is prediction else (_ERRORS, 3)
     print(tables.markdown(tables.compare(runs, shown, digits=digits)))
-    finish(runs)
+    report_unfinished(runs)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from sklearn.cluster import KMeans
 
 import mvgraph as mvg
 
-_HOMES = {
+_SHORT_NAMES = {
     "kmeans": f"{__name__}.MeanFillKMeans",
     "GIMVC": "experiments.hosts.GIMVC",
     "DCP": "experiments.hosts.DCP",
@@ -69,7 +69,7 @@ def build(method: Any, n_clusters: int, seed: int) -> Any:
 
 
 def _from_text(text: str, options: dict[str, Any]) -> Any:
-    rule = f"A method is a name with optional literal keywords in brackets, got {text!r}."
+    rule = f"A method is a name with optional literal keywords in parentheses, got {text!r}."
     try:
         call = ast.parse(text if "(" in text else f"{text}()", mode="eval").body
         if not isinstance(call, ast.Call) or call.args:
@@ -83,7 +83,7 @@ def _from_text(text: str, options: dict[str, Any]) -> Any:
 
 
 def _factory(name: str) -> Callable[..., Any]:
-    path = _HOMES.get(name, name)
+    path = _SHORT_NAMES.get(name, name)
     if name.partition(".")[0] in mvg.__all__:
         path = f"mvgraph:{name}"
     elif name.startswith("imml."):
@@ -93,5 +93,5 @@ def _factory(name: str) -> Callable[..., Any]:
     except (ImportError, AttributeError, ValueError) as error:
         raise ValueError(
             f"There is no method {name!r} ({error}). Give one of mvgraph's, "
-            f"{', '.join(_HOMES)}, imml.NAME or MODULE.NAME."
+            f"{', '.join(_SHORT_NAMES)}, imml.NAME or MODULE.NAME."
         ) from error

@@ -1,13 +1,16 @@
 """What every script on the runner shares: its options, its workers and its exit status."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import joblib
 import pandas as pd
 
+from experiments import runner
+from experiments.cases import Case
+from experiments.scoring import score
 from experiments.storage import DONE, FAILED, NOT_RUN
 
 
@@ -30,7 +33,7 @@ def runner_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def count(text: str) -> int:
+def positive_int(text: str) -> int:
     """The type of an option that must be 1 or more."""
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be at least 1, got {text}")
@@ -50,13 +53,25 @@ def workers(options: argparse.Namespace) -> Iterator[None]:
             yield
 
 
-def finish(runs: pd.DataFrame) -> None:
+def run_with(
+    options: argparse.Namespace,
+    methods: Sequence[str],
+    cases: Sequence[Case],
+    masks: int,
+    measure: runner.Measure = score,
+) -> pd.DataFrame:
+    """`runner.run`, in the folder and on the workers that the options name."""
+    fit = not options.stored
+    with workers(options):
+        return runner.run(methods, cases, masks, options.out, measure=measure, fit=fit)
+
+
+def report_unfinished(runs: pd.DataFrame) -> None:
     """Say which runs are lacking and why. Exit with 1 if one failed, or if there is none at all."""
-    for run in (
-        runs[runs["status"] == FAILED].drop_duplicates(["method", "case", "mask"]).itertuples()
-    ):
+    failed = runs[runs["status"] == FAILED].drop_duplicates(["method", "case", "mask"])
+    for run in failed.itertuples():
         print(f"{run.method} failed on {run.case}, mask {run.mask}: {run.error}")
     for reason in dict.fromkeys(run.error for run in runs.itertuples() if run.status == NOT_RUN):
         print(f"Not run: {reason}")
-    if FAILED in (statuses := set(runs["status"])) or DONE not in statuses:
+    if len(failed) or not (runs["status"] == DONE).any():
         raise SystemExit(1)

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from experiments import tables
 from experiments.cases import GROUPS, Case
 from experiments.methods import build
-from experiments.options import count, finish, runner_parser, workers
-from experiments.runner import run
+from experiments.options import positive_int, report_unfinished, run_with, runner_parser
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -21,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         default=["panel"],
         help=f"{', '.join(GROUPS)}, or name[:protocol:rate[:unequal]], where a name may be a file",
     )
-    parser.add_argument("--masks", type=count, default=5)
+    parser.add_argument("--masks", type=positive_int, default=5)
     parser.add_argument(
         "--show",
         nargs="+",
@@ -37,15 +36,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (TypeError, ValueError) as error:
         parser.error(str(error))
 
-    with workers(options):
-        runs = run(options.methods, cases, options.masks, options.out, fit=not options.stored)
+    runs = run_with(options, options.methods, cases, options.masks)
     for measure in options.show:
         table = tables.summarize(runs, measure, mean=True).rename_axis(index=measure)
         tables.save(table, options.out / f"panel-{measure}")
         print(tables.markdown(table), end="\n\n")
     details = ["settings", "code", "versions", "traceback"]
     runs.drop(columns=details, errors="ignore").to_csv(options.out / "runs.csv", index=False)
-    finish(runs)
+    report_unfinished(runs)
 
 
 if __name__ == "__main__":

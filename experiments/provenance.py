@@ -19,7 +19,7 @@ import torch
 
 import mvgraph as mvg
 
-_NUMERICS = ("torch", "torch_geometric", "faiss", "numpy", "scipy", "sklearn")
+_NUMERICAL_STACK = ("torch", "torch_geometric", "faiss", "numpy", "scipy", "sklearn")
 _distributions = cache(packages_distributions)
 
 
@@ -37,7 +37,7 @@ def conditions() -> dict[str, Any]:
 def sources(modules: Iterable[str]) -> dict[str, str]:
     """Hash all of mvgraph, the `modules` that are not installed, and those that they import."""
     package = sorted(Path(mvg.__file__).parent.rglob("*.py"))
-    files = {name: path for name, path in _reach(modules).items() if path}
+    files = {name: path for name, path in _with_imports(modules).items() if path}
     return {"mvgraph": _digest(b"".join(path.read_bytes() for path in package))} | {
         name: _digest(path.read_bytes()) for name, path in sorted(files.items())
     }
@@ -46,7 +46,7 @@ def sources(modules: Iterable[str]) -> dict[str, str]:
 def versions(modules: Iterable[str]) -> dict[str, str]:
     """The versions of Python, of mvgraph's numerical stack, and of what `modules` import."""
     found = {"python": platform.python_version(), "mvgraph": mvg.__version__}
-    packages = {name.partition(".")[0] for name in _reach(modules)} | set(_NUMERICS)
+    packages = {name.partition(".")[0] for name in _with_imports(modules)} | set(_NUMERICAL_STACK)
     for name in sorted({d for package in packages for d in _distributions().get(package, ())}):
         if name not in found:
             found[name] = _version(name)
@@ -81,7 +81,7 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def _reach(modules: Iterable[str]) -> dict[str, Path | None]:
+def _with_imports(modules: Iterable[str]) -> dict[str, Path | None]:
     """The `modules` and all that their source files import, each with its file if it is local."""
     reached: dict[str, Path | None] = {}
     waiting = list(modules)

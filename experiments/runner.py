@@ -89,7 +89,7 @@ def run(
     if fit and due:
         folder.mkdir(parents=True, exist_ok=True)
         parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
-        results = parallel(joblib.delayed(_attempt)(job) for _, job in due.values())
+        results = parallel(joblib.delayed(_run_job)(job) for _, job in due.values())
         for key, result in tqdm(results, "runs", len(due), leave=False, disable=None):
             row, job = due[key]
             records[key] = storage.write(folder, job.identity, result | row)
@@ -111,7 +111,8 @@ def _plan(
     """Each run's row and job, mask by mask. A method that cannot be built raises before any fit."""
 
     @cache
-    def content(case: Case) -> tuple[Case, int, str]:
+    def with_data(case: Case) -> tuple[Case, int, str]:
+        """The case with its data inside, its number of classes, and a hash of the data."""
         graph = case.load()
         y = np.asarray(graph.y)
         digest = joblib.hash([graph.to_views(), np.asarray(graph.mask), y])
@@ -122,7 +123,7 @@ def _plan(
         row = {"method": name, "case": str(case), "dataset": case.dataset}
         row |= {"protocol": case.protocol, "rate": case.rate, "mask": seed}
         try:
-            loaded, n_clusters, digest = content(case)
+            loaded, n_clusters, digest = with_data(case)
         except FileNotFoundError as error:
             yield row | {"status": NOT_RUN, "error": str(error)}, None
             continue
@@ -134,19 +135,29 @@ def _plan(
         yield (
             row,
             _Job(
-                model, loaded, seed, measure, identity, storage.key(identity), modules, _process()
+                model,
+                loaded,
+                seed,
+                measure,
+                identity,
+                storage.key(identity),
+                modules,
+                _host_and_pid(),
             ),
         )
 
 
-def _process() -> tuple[str, int]:
+def _host_and_pid() -> tuple[str, int]:
     return socket.gethostname(), os.getpid()
 
 
-def _attempt(job: _Job) -> tuple[str, Record]:
+def _run_job(job: _Job) -> tuple[str, Record]:
     """Run on a worker. A fitted copy is dropped at once, so that memory does not grow."""
     try:
-        if job.client != _process() and provenance.sources(job.modules) != job.identity["code"]:
+        if (
+            job.client != _host_and_pid()
+            and provenance.sources(job.modules) != job.identity["code"]
+        ):
             raise RuntimeError("The worker's source files differ from the client's. Update them.")
         measured = job.measure(copy.deepcopy(job.model), job.case, job.seed)
         result = json.loads(json.dumps(dict(measured), default=lambda array: array.tolist()))

@@ -20,11 +20,13 @@ def describe(value: Any) -> tuple[Any, set[str]]:
     A class or function that can be imported stands by its name. One from a script, a notebook or
     another function stands by a hash of its bytecode and of the variables that it reads.
     """
-    walk = _Walk()
-    return walk(value), walk.modules
+    describer = _Describer()
+    return describer(value), describer.modules
 
 
-class _Walk:
+class _Describer:
+    """Walks through an object. `parents` are the objects on the way down, to notice cycles."""
+
     def __init__(self) -> None:
         self.modules: set[str] = set()
         self.parents: list[int] = []
@@ -80,8 +82,9 @@ class _Walk:
             return parts
         maker, arguments, *optional = parts
         state, items, entries = (*optional, None, None, None)[:3]
-        made = [] if len(arguments) == 1 and arguments[0] is type(value) else [maker, arguments]
-        content = [*made, *(items or ()), *(entries or ())]
+        only_the_class = len(arguments) == 1 and arguments[0] is type(value)
+        constructor_call = [] if only_the_class else [maker, arguments]
+        content = [*constructor_call, *(items or ()), *(entries or ())]
         described = {"class": type(value), "state": state, "content": content}
         return {key: self(part) for key, part in described.items() if part is not None}
 

@@ -13,12 +13,11 @@ import pandas as pd
 import mvgraph as mvg
 from experiments import tables
 from experiments.cases import GROUPS, Case
-from experiments.options import finish, runner_parser, workers
-from experiments.runner import run
+from experiments.options import report_unfinished, run_with, runner_parser
 from experiments.storage import DONE
 
 
-def first_mask(model: Any, case: Case, seed: int) -> dict[str, Any]:
+def labels_on_first_mask(model: Any, case: Case, seed: int) -> dict[str, Any]:
     """The labels on mask 0, whatever the model's seed, and their ACC."""
     graph = case.graph(0)
     labels = model.fit_predict(graph.without_labels())
@@ -43,21 +42,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if options.seeds < 2:
         parser.error("a spread needs at least 2 seeds")
 
-    with workers(options):
-        runs = run(
-            [options.method],
-            options.cases,
-            options.seeds,
-            options.out,
-            measure=first_mask,
-            fit=not options.stored,
-        )
+    runs = run_with(options, [options.method], options.cases, options.seeds, labels_on_first_mask)
     cases = runs.groupby("case", sort=False)
     table = pd.DataFrame({c: spread(r) for c, r in cases if (r["status"] == DONE).all()}).T
     if len(table) == len(cases):
         table.loc["mean"] = table.mean()
     print(tables.markdown(table.round(1).rename_axis("case")))
-    finish(runs)
+    report_unfinished(runs)
 
 
 if __name__ == "__main__":

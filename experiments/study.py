@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 import mvgraph as mvg
 from experiments import runner, tables
 from experiments.cases import Case, grid
-from experiments.options import count, finish, runner_parser, workers
+from experiments.options import positive_int, report_unfinished, runner_parser, workers
 
 T = TypeVar("T")
 Results = Iterator[tuple[str, pd.DataFrame | Figure]]
@@ -46,14 +46,14 @@ class Study:
     def pick(
         self, *, full: Sequence[T], reduced: Sequence[T] = (), tiny: Sequence[T] = ()
     ) -> Sequence[T]:
-        """The points of a sweep at this size. By default, all of `full`, or two ends if tiny."""
+        """A sweep's points at this size. `reduced` defaults to `full`, and `tiny` to its ends."""
         reduced = reduced or full
         if self.size == "tiny":
             return tiny or list(dict.fromkeys([reduced[0], reduced[-1]]))
         return full if self.size == "full" else reduced
 
     def presets(self, *reduced: str) -> Sequence[str]:
-        """The estimator's settings to use: the user's choice, else the paper's or the `reduced`."""
+        """The user's preset, or else the paper's at full size and these at the reduced size."""
         if self.size == "tiny":
             return ["tiny"]
         return [self.preset] if self.preset else self.pick(full=["paper"], reduced=reduced)
@@ -76,7 +76,7 @@ class Study:
         return runs
 
 
-def main(
+def run_script(
     description: str | None,
     experiments: Mapping[str, Callable[[Study], Results]],
     arguments: Sequence[str] | None,
@@ -92,7 +92,7 @@ def main(
     parser.add_argument("names", nargs="*", metavar="EXPERIMENT", help=", ".join(experiments))
     parser.add_argument("--size", choices=["reduced", "full", "tiny"], default="reduced")
     parser.add_argument("--preset", choices=presets, help="use these settings alone")
-    parser.add_argument("--masks", type=count, help=f"3, or {full_masks} at full size")
+    parser.add_argument("--masks", type=positive_int, help=f"3, or {full_masks} at full size")
     parser.add_argument(
         "--data",
         action="append",
@@ -111,7 +111,7 @@ def main(
         for name in options.names or [name for name in experiments if name not in on_request]:
             for part, result in experiments[name](study):
                 _save(result, options.out / f"{paper}-{options.size}" / f"{name}-{part}")
-    finish(pd.concat(study.runs))
+    report_unfinished(pd.concat(study.runs))
 
 
 def _read_files(

@@ -12,7 +12,7 @@ from torch.nn.functional import mse_loss
 
 import mvgraph as mvg
 from experiments.hosts.inputs import read_views
-from experiments.hosts.layers import perceptron, seeded
+from experiments.hosts.layers import perceptron, seeded_generator
 
 _ENTROPY_WEIGHT = 10
 _SIDE_WEIGHT = 0.1  # of reconstruction, of prediction, and of the contrast with views past 1
@@ -43,15 +43,19 @@ class DCPNetwork(nn.Module):
     ) -> None:
         super().__init__()
 
-        def coder(*path: int) -> nn.Module:
+        def softmax_perceptron(*path: int) -> nn.Module:
             return perceptron(path, _normed_relu, generator).append(nn.Softmax(dim=1))
 
-        self.encoders = nn.ModuleList(coder(d, *widths, size) for d in inputs)
+        self.encoders = nn.ModuleList(softmax_perceptron(d, *widths, size) for d in inputs)
         self.decoders = nn.ModuleList(
             perceptron([size, *reversed(widths), d], _normed_relu, generator) for d in inputs
         )
-        self.to_core = nn.ModuleList(coder(size, *predictor_widths, size) for _ in inputs[1:])
-        self.from_core = nn.ModuleList(coder(size, *predictor_widths, size) for _ in inputs[1:])
+        self.to_core = nn.ModuleList(
+            softmax_perceptron(size, *predictor_widths, size) for _ in inputs[1:]
+        )
+        self.from_core = nn.ModuleList(
+            softmax_perceptron(size, *predictor_widths, size) for _ in inputs[1:]
+        )
 
     def loss(self, xs: Sequence[Tensor], *, predict: bool) -> Tensor:
         """The loss on complete samples: summed over views, and averaged over pairs with view 0."""
@@ -59,7 +63,7 @@ class DCPNetwork(nn.Module):
         errors = [mse_loss(g(z), x) for g, z, x in zip(self.decoders, codes, xs, strict=True)]
         core, pairs = codes[0], []
         for j, code in enumerate(codes[1:]):
-            pair = contrast(core, code) * (_SIDE_WEIGHT if j else 1)
+            pair = contrast(core, code) * (1 if j == 0 else _SIDE_WEIGHT)
             if predict:
                 there, back = self.from_core[j](core), self.to_core[j](code)
                 pair = pair + _SIDE_WEIGHT * (mse_loss(there, code) + mse_loss(back, core))
@@ -117,7 +121,7 @@ class DCP:
 
     def fit_predict(self, graph: mvg.MultiViewGraph) -> np.ndarray:
         """Train the network, and cluster the concatenated codes by k-means."""
-        generator = seeded(self.random_state)
+        generator = seeded_generator(self.random_state)
         xs, present = read_views(graph, self.scaling)
         complete = present.all(dim=1).nonzero().ravel()
         if len(xs) < 2 or len(complete) < 2:
@@ -136,7 +140,7 @@ class DCP:
         optimizer = torch.optim.Adam(network.parameters(), self.learning_rate, fused=True)
         self.losses_: list[float] = []
         for step, rows in enumerate(islice(_full_batches(complete, size, generator), steps)):
-            loss = network.loss([x[rows] for x in xs], predict=3 * step >= steps)
+            loss = network.loss([x[rows] for x in xs], predict=step >= steps / 3)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()

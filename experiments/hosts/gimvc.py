@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 import mvgraph as mvg
 from experiments.hosts.inputs import read_views
-from experiments.hosts.layers import perceptron, seeded
+from experiments.hosts.layers import perceptron, seeded_generator
 
 
 def view_loss(
@@ -57,7 +57,7 @@ class GIMVC:
 
     def fit_predict(self, graph: mvg.MultiViewGraph) -> np.ndarray:
         """Train the codes and decoders together, and cluster the codes by k-means."""
-        generator = seeded(self.random_state)
+        generator = seeded_generator(self.random_state)
         views, present = read_views(graph, self.scaling)
         rows = [column.nonzero().ravel() for column in present.T]
         xs = [x[index] for x, index in zip(views, rows, strict=True)]

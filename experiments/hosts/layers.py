@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 
-def seeded(random_state: int | None) -> torch.Generator:
+def seeded_generator(random_state: int | None) -> torch.Generator:
     """A generator with this seed, or with a fresh one for None."""
     generator = torch.Generator()
     return generator.manual_seed(generator.seed() if random_state is None else int(random_state))

@@ -14,11 +14,10 @@ import pandas as pd
 
 import mvgraph as mvg
 from experiments import figures, tables
-from experiments import study as script
 from experiments.lrgr import pictures
-from experiments.lrgr.measures import with_layout, with_neighbors
+from experiments.lrgr.measures import score_with_layout, score_with_neighbors
 from experiments.runner import Measure
-from experiments.study import Results, Study
+from experiments.study import Results, Study, run_script
 
 _DATASETS = ("cub", "dha", "coil20", "ytf10", "uci")
 _MEASURES = ("acc", "nmi", "f_score")
@@ -27,10 +26,10 @@ _PRESETS: dict[str, Any] = {
     "default": mvg.LRGR,
     "tiny": partial(mvg.LRGR.paper, hidden_sizes=(8,), latent_size=8, pretrain_epochs=1, epochs=2),
 }
-_FULL, _BARE = "LRGR", "reconstruction alone"
+_WHOLE, _RECONSTRUCTION = "LRGR", "reconstruction alone"
 _VARIANTS: dict[str, dict[str, Any]] = {
-    _FULL: {},
-    _BARE: {"local_weight": 0.0, "global_weight": 0.0},
+    _WHOLE: {},
+    _RECONSTRUCTION: {"local_weight": 0.0, "global_weight": 0.0},
     "no local loss": {"local_weight": 0.0},
     "no global loss": {"global_weight": 0.0},
     "no prototypes": {"prototypes": False},
@@ -44,7 +43,7 @@ def _runs(
     variants: Sequence[str] | Mapping[str, dict[str, Any]],
     datasets: Sequence[str],
     rates: Sequence[float] = (0.5,),
-    measure: Measure = with_neighbors,
+    measure: Measure = score_with_neighbors,
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each preset, and the runs of its `variants`."""
     if not isinstance(variants, Mapping):
@@ -56,7 +55,7 @@ def _runs(
 
 def comparison(study: Study) -> Results:
     """Table 1: complete against half-incomplete data."""
-    for preset, runs in _runs(study, [_FULL], _DATASETS, [0.0, 0.5]):
+    for preset, runs in _runs(study, [_WHOLE], _DATASETS, [0.0, 0.5]):
         measures = [*_MEASURES, "start_acc"] if "start_acc" in runs else _MEASURES
         yield preset, tables.compare(runs, measures, rows=["dataset", "rate"])
 
@@ -64,7 +63,7 @@ def comparison(study: Study) -> Results:
 def rates(study: Study) -> Results:
     """Fig. 4: missing rates from 0.1 to 0.7."""
     steps = study.pick(full=[0.1, 0.3, 0.5, 0.7])
-    for preset, runs in _runs(study, [_FULL], ["coil20", "uci"], steps):
+    for preset, runs in _runs(study, [_WHOLE], ["coil20", "uci"], steps):
         yield preset, tables.compare(runs, _MEASURES, rows=["dataset", "rate"])
         stacked = pd.concat(runs.assign(method=m, score=tables.values(runs, m)) for m in _MEASURES)
         yield preset, figures.lines(stacked, measure="score")
@@ -72,14 +71,14 @@ def rates(study: Study) -> Results:
 
 def losses(study: Study) -> Results:
     """Table 2: each combination of the losses."""
-    variants = [_FULL, "no local loss", "no global loss", _BARE]
+    variants = [_WHOLE, "no local loss", "no global loss", _RECONSTRUCTION]
     datasets = study.pick(full=["cub", "coil20", "uci"], reduced=["cub", "uci"])
     yield from _ablation(study, variants, datasets)
 
 
 def parts(study: Study) -> Results:
     """§4.3: without the adaptive fusion, the shared MLP or the prototypes."""
-    variants = [_FULL, "no adaptive fusion", "no shared MLP", "no prototypes"]
+    variants = [_WHOLE, "no adaptive fusion", "no shared MLP", "no prototypes"]
     datasets = study.pick(full=["cub", "dha", "coil20", "uci"], reduced=["cub"])
     yield from _ablation(study, variants, datasets)
 
@@ -87,7 +86,7 @@ def parts(study: Study) -> Results:
 def _ablation(study: Study, variants: Sequence[str], datasets: Sequence[str]) -> Results:
     for preset, runs in _runs(study, variants, datasets):
         yield preset, tables.compare(runs, _MEASURES, rows=["dataset", "method"])
-        yield f"{preset}-gain", tables.against(runs, _FULL)
+        yield f"{preset}-gain", tables.against(runs, _WHOLE)
 
 
 def weights(study: Study) -> Results:
@@ -104,20 +103,23 @@ def weights(study: Study) -> Results:
 
 def similarity(study: Study) -> Results:
     """Fig. 1 and 6: how like its neighbours an imputed node is."""
-    variants = [_BARE, "no local loss", "no prototypes", _FULL]
+    variants = [_RECONSTRUCTION, "no local loss", "no prototypes", _WHOLE]
     for preset, runs in _runs(study, variants, ["cub"], [0.5, 0.7]):
-        measures = ["wrong_edges", "same_class", "other_class", "imputed_acc"]
-        runs = runs.assign(**{m: 100 * tables.values(runs, m) for m in measures[1:3]})
-        yield preset, tables.compare(runs, measures, rows=["rate", "method"])
-        for measure in measures[1:]:
-            yield f"{preset}-gain-{measure}", tables.against(runs, _FULL, measure)
+        cosines = ["same_class", "other_class"]
+        runs = runs.assign(**{m: 100 * tables.values(runs, m) for m in cosines})
+        measures = [*cosines, "imputed_acc"]
+        yield preset, tables.compare(runs, ["wrong_edges", *measures], rows=["rate", "method"])
+        for measure in measures:
+            yield f"{preset}-gain-{measure}", tables.against(runs, _WHOLE, measure)
         yield preset, pictures.neighborhoods(runs)
 
 
 def tsne(study: Study) -> Results:
     """Fig. 5: the fused representation in the plane, on the first mask."""
     first, datasets = replace(study, masks=1), ["ytf10", "uci"]
-    for preset, runs in _runs(first, [_BARE, _FULL], datasets, measure=with_layout):
+    for preset, runs in _runs(
+        first, [_RECONSTRUCTION, _WHOLE], datasets, measure=score_with_layout
+    ):
         yield preset, tables.summarize(runs, "silhouette", digits=2)
         yield preset, pictures.layouts(runs)
 
@@ -126,7 +128,7 @@ EXPERIMENTS = {f.__name__: f for f in (comparison, rates, losses, parts, weights
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    script.main(
+    run_script(
         __doc__,
         EXPERIMENTS,
         arguments,

@@ -13,7 +13,7 @@ from experiments.cases import Case
 from experiments.scoring import score
 
 
-def with_neighbors(model: Any, case: Case, seed: int) -> dict[str, Any]:
+def score_with_neighbors(model: Any, case: Case, seed: int) -> dict[str, Any]:
     """The scores, and for LRGR on incomplete data how its imputed nodes lie."""
     scores = score(model, case, seed)
     if not isinstance(model, mvg.LRGR) or model.observed_.all():
@@ -62,7 +62,7 @@ def imputed_nodes(
     }
 
 
-def with_layout(model: Any, case: Case, seed: int) -> dict[str, Any]:
+def score_with_layout(model: Any, case: Case, seed: int) -> dict[str, Any]:
     """The scores, a t-SNE of the embedding, and the classes' silhouette in the embedding itself."""
     scores, points = score(model, case, seed), mvg.plot.layout(model)
     classes = np.asarray(case.graph(seed).y)[points.index]

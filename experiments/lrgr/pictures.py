@@ -5,12 +5,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import mvgraph as mvg
-from experiments.figures import first_masks
+from experiments.figures import first_mask_panels
 
 
 def neighborhoods(runs: pd.DataFrame) -> Figure:
     """Cosines among one imputed node, marked ?, and its neighbours. Ticks give the classes."""
-    figure, panels = first_masks(runs, "example", width=2.1, height=2.4)
+    figure, panels = first_mask_panels(runs, "example", width=2.1, height=2.4)
     lowest = min((np.min(run.example) for _, run in panels), default=0)
     for ax, run in panels:
         image = ax.imshow(run.example, cmap="Blues", vmin=lowest, vmax=1)
@@ -25,7 +25,7 @@ def neighborhoods(runs: pd.DataFrame) -> Figure:
 
 def layouts(runs: pd.DataFrame) -> Figure:
     """Each run's t-SNE, coloured by class."""
-    figure, panels = first_masks(runs, "points")
+    figure, panels = first_mask_panels(runs, "points")
     for ax, run in panels:
         colors = np.array(mvg.plot.cluster_colors(max(run.classes) + 1))
         x, y = np.transpose(run.points)

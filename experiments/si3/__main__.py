@@ -13,12 +13,11 @@ from itertools import product
 import pandas as pd
 
 from experiments import figures, tables
-from experiments import study as script
 from experiments.si3 import pictures
-from experiments.si3.measures import with_details
-from experiments.si3.presets import HOSTS, Factory, plugged, si3
+from experiments.si3.measures import informativeness_statistics, score_with_details
+from experiments.si3.presets import HOSTS, Factory, si3, with_plug_in
 from experiments.storage import DONE
-from experiments.study import Results, Study
+from experiments.study import Results, Study, run_script
 
 _DATASETS = ("caltech7", "scene15", "coil100", "multi_fashion")
 _MEASURES = ("acc", "nmi", "ari")
@@ -30,9 +29,9 @@ _PLUG_IN_RATIO = 0.3
 def _runs(
     study: Study, methods: Mapping[str, Factory], dataset: str, rates: Sequence[float]
 ) -> pd.DataFrame:
-    if study.size == "reduced" and dataset == "multi_fashion":  # by far the dearest set
+    if study.size == "reduced" and dataset == "multi_fashion":  # by far the slowest set
         study, rates = replace(study, masks=min(study.masks, 2)), rates[-1:]
-    return study.run(methods, study.cases([dataset], "entries", rates), with_details)
+    return study.run(methods, study.cases([dataset], "entries", rates), score_with_details)
 
 
 def _datasets(study: Study, full: Sequence[str], reduced: Sequence[str] = ()) -> Sequence[str]:
@@ -74,7 +73,7 @@ def informativeness(study: Study) -> Results:
         runs = _runs(study, {"SI3": si3(preset, "scene15")}, "scene15", rates)
         done = runs[runs["status"] == DONE]
         scores = done.get("informativeness", [])
-        found = pd.DataFrame([pictures.statistics(run) for run in scores], done.index)
+        found = pd.DataFrame([informativeness_statistics(run) for run in scores], done.index)
         yield preset, tables.compare(runs.join(found), list(found) or ["mean"], rows="case")
         yield preset, pictures.informativeness(done)
 
@@ -83,19 +82,21 @@ def selection(study: Study) -> Results:
     """Fig. 6: the selection ratio, beside the same share of positions selected at random."""
     halves, quarters = [0.0, 0.5, 1.0], [0.0, 0.25, 0.5, 0.75, 1.0]
     for preset in study.presets("default", "cold"):
-        dear = study.size == "reduced" and preset != "default"
-        parts, sweeps = [], {0.5: halves} if dear else {0.1: halves, 0.5: quarters}
+        slow = study.size == "reduced" and preset != "default"
+        ratios_by_rate = {0.5: halves} if slow else {0.1: halves, 0.5: quarters}
+        parts = []
         for dataset in _datasets(study, ["caltech7", "scene15"]):
-            for rate, reduced in sweeps.items():
+            for rate, reduced in ratios_by_rate.items():
                 ratios = study.pick(full=_TENTHS, reduced=reduced, tiny=halves)
                 ours = si3(preset, dataset)
-                for way, ratio in _controlled(ratios, ratios[1:-1]):
+                for way, ratio in _selections(ratios, ratios[1:-1]):
                     method = partial(ours, selection_ratio=ratio, selection=way)
                     parts.append(_runs(study, {way: method}, dataset, [rate]).assign(ratio=ratio))
         yield from _ratio_results(preset, pd.concat(parts), "case")
 
 
-def _controlled(ratios: Sequence[float], at_random: Sequence[float]) -> list[tuple[str, float]]:
+def _selections(ratios: Sequence[float], at_random: Sequence[float]) -> list[tuple[str, float]]:
+    """Pairs of a way to select and a ratio: by informativeness, and at random as a control."""
     return [("informativeness", r) for r in ratios] + [("random", r) for r in at_random]
 
 
@@ -115,7 +116,7 @@ def plugin(study: Study) -> Results:
     hosts, rates = HOSTS[study.size], study.pick(full=_RATES, reduced=[0.1, 0.5])
     parts = []
     for (name, host), ratio in product(hosts.items(), [0.0, _PLUG_IN_RATIO]):
-        runs = _runs(study, {name: plugged(host, ratio)}, "scene15", rates)
+        runs = _runs(study, {name: with_plug_in(host, ratio)}, "scene15", rates)
         parts.append(runs.assign(ratio=ratio))
     runs = pd.concat(parts)
     gains = tables.gains(runs, 0.0, of="ratio", within=["case", "method"])
@@ -125,10 +126,10 @@ def plugin(study: Study) -> Results:
     yield "rates", figures.bars(runs.assign(host=runs["method"], method=named), by="host")
 
     ratios = study.pick(full=_TENTHS, reduced=[0.0, 0.3, 1.0], tiny=[0.0, 0.3])
-    sweep = _controlled(ratios, study.pick(full=_TENTHS[1:-1], reduced=[_PLUG_IN_RATIO]))
+    sweep = _selections(ratios, study.pick(full=_TENTHS[1:-1], reduced=[_PLUG_IN_RATIO]))
     parts = []
     for (name, host), (way, ratio) in product(hosts.items(), sweep):
-        methods = {way: plugged(host, ratio, way)}
+        methods = {way: with_plug_in(host, ratio, way)}
         runs = _runs(study, methods, "scene15", study.pick(full=_RATES, reduced=[0.5]))
         parts.append(runs.assign(ratio=ratio, host=f"{name}, " + runs["case"]))
     yield from _ratio_results("ratios", pd.concat(parts), "host")
@@ -142,7 +143,7 @@ def overhead(study: Study) -> Results:
     """Fig. 8: CPU seconds of each host alone and behind the plug-in, and the plug-in's own part."""
     methods: dict[str, Factory] = {}
     for name, host in HOSTS[study.size].items():
-        methods |= {name: host, f"{name} with the plug-in": plugged(host, _PLUG_IN_RATIO)}
+        methods |= {name: host, f"{name} with the plug-in": with_plug_in(host, _PLUG_IN_RATIO)}
     datasets = _datasets(study, _DATASETS)
     runs = pd.concat(_runs(study, methods, dataset, [0.5]) for dataset in datasets)
     measures = ["cpu_seconds", "plug_in_seconds", "acc"]
@@ -169,7 +170,7 @@ EXPERIMENTS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    script.main(
+    run_script(
         __doc__,
         EXPERIMENTS,
         arguments,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import mvgraph as mvg
 from experiments.cases import Case
@@ -25,7 +26,7 @@ class WithPlugIn:
         return self.host.fit_predict(filled)
 
 
-def with_details(model: Any, case: Case, seed: int) -> dict[str, Any]:
+def score_with_details(model: Any, case: Case, seed: int) -> dict[str, Any]:
     """The scores, with SI³'s ``[N, V]`` informativeness or the plug-in's time."""
     scores = score(model, case, seed)
     if isinstance(model, mvg.SI3):
@@ -33,3 +34,21 @@ def with_details(model: Any, case: Case, seed: int) -> dict[str, Any]:
     if isinstance(model, WithPlugIn):
         scores["plug_in_seconds"] = model.seconds_
     return scores
+
+
+def informativeness_statistics(scores: Any) -> dict[str, float]:
+    """Summarise ``[N, V]`` scores that are NaN where observed.
+
+    ``by pattern`` is the percentage of their variance that the view and the sample's missing
+    pattern explain, without a look at any feature.
+    """
+    scores = np.asarray(scores)
+    sample, view = np.nonzero(~np.isnan(scores))
+    pattern = np.unique(np.isnan(scores), axis=0, return_inverse=True)[1][sample]
+    values = pd.Series(scores[sample, view])
+    return {
+        "mean": values.mean(),
+        **{f"view {v}": mean for v, mean in values.groupby(view).mean().items()},
+        "sd / mean, %": 100 * values.std() / values.mean(),
+        "by pattern": 100 * values.groupby([view, pattern]).transform("mean").var() / values.var(),
+    }

@@ -1,31 +1,11 @@
 """How informativeness is spread over the missing positions (Fig. 5)."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 import mvgraph as mvg
 from experiments.figures import canvas
-
-
-def statistics(scores: Any) -> dict[str, float]:
-    """Summarise ``[N, V]`` scores that are NaN where observed.
-
-    ``by pattern`` is the percentage of their variance that the view and the sample's missing
-    pattern explain, without a look at any feature.
-    """
-    scores = np.asarray(scores)
-    sample, view = np.nonzero(~np.isnan(scores))
-    pattern = np.unique(np.isnan(scores), axis=0, return_inverse=True)[1][sample]
-    values = pd.Series(scores[sample, view])
-    return {
-        "mean": values.mean(),
-        **{f"view {v}": mean for v, mean in values.groupby(view).mean().items()},
-        "sd / mean, %": 100 * values.std() / values.mean(),
-        "by pattern": 100 * values.groupby([view, pattern]).transform("mean").var() / values.var(),
-    }
 
 
 def informativeness(runs: pd.DataFrame) -> Figure:

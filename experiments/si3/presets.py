@@ -49,7 +49,7 @@ def si3(preset: str, dataset: str) -> Factory:
     return partial(_SI3[preset], **(_BY_DATASET.get(dataset, {}) if preset == "paper" else {}))
 
 
-def plugged(host: Factory, ratio: float, scores: str = "informativeness") -> Factory:
+def with_plug_in(host: Factory, ratio: float, scores: str = "informativeness") -> Factory:
     """A factory of `host` behind the plug-in; at a ratio of 0, of the host alone."""
 
     def make(n_clusters: int, random_state: int) -> WithPlugIn:

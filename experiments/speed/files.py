@@ -110,12 +110,13 @@ def written(kind: str, workspace: Workspace) -> list[Path]:
 
 def read_tasks(kind: str, source: Input) -> list[Task]:
     """`mvgraph.read`, which also checks, joins and builds the graph, and the bare parser."""
-    ours = Task(f"read {kind}", source, partial(_read, kind, False))
-    return [ours, Task(FORMATS[kind].baseline, source, partial(_read, kind, True), versus=ours)]
+    ours = Task(f"read {kind}", source, partial(_read, kind, parse_only=False))
+    parser = partial(_read, kind, parse_only=True)
+    return [ours, Task(FORMATS[kind].baseline, source, parser, versus=ours)]
 
 
-def _read(kind: str, bare: bool, workspace: Workspace) -> Trial:
+def _read(kind: str, workspace: Workspace, *, parse_only: bool) -> Trial:
     paths, chosen = written(kind, workspace), FORMATS[kind]
     if chosen.package:
         import_module(chosen.package)
-    return Trial(lambda: list(map(chosen.parse, paths)) if bare else mvg.read(paths))
+    return Trial(lambda: list(map(chosen.parse, paths)) if parse_only else mvg.read(paths))

@@ -16,8 +16,8 @@ from experiments.cases import Case
 
 _LATENT_SIZE = 16
 _VIEW_NOISE, _FEATURE_NOISE = 0.7, 0.5  # beside a spread of 1 within and between clusters
-_TOPICAL = 0.05  # the share of a sparse row's entries that tell of its cluster
-_CELLS = 2**22  # made at a time, so that making an input takes little more memory than it holds
+_INFORMATIVE_SHARE = 0.05  # the share of a sparse row's entries that tell of its cluster
+_CHUNK_CELLS = 2**22  # so that making an input takes little more memory than it holds
 
 
 class Data(NamedTuple):
@@ -68,14 +68,15 @@ class Planted:
         return f"planted {self.samples:,} × ({shape}), K={self.clusters}"
 
     def make(self) -> Data:
-        model, rng = np.random.default_rng(0), np.random.default_rng(1)
-        centres = _normal(model, self.clusters, _LATENT_SIZE)
+        # The clusters have a generator of their own, so that they are the same at any size.
+        structure, rng = np.random.default_rng(0), np.random.default_rng(1)
+        centres = _normal(structure, self.clusters, _LATENT_SIZE)
         y = rng.permutation(self.samples) % self.clusters
         latent = centres[y] + _normal(rng, self.samples, _LATENT_SIZE)
         views = [
-            _counts(y, width, self.density, model, rng)
+            _counts(y, width, self.density, structure, rng)
             if self.density and v == 0
-            else _measurements(latent, width, model, rng)
+            else _measurements(latent, width, structure, rng)
             for v, width in enumerate(self.widths)
         ]
         return _half_incomplete(views, y)
@@ -86,14 +87,14 @@ def _normal(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
 
 
 def _chunks(rows: int, width: int) -> list[slice]:
-    step = max(1, _CELLS // width)
+    step = max(1, _CHUNK_CELLS // width)
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 
 def _measurements(
-    latent: np.ndarray, width: int, model: np.random.Generator, rng: np.random.Generator
+    latent: np.ndarray, width: int, structure: np.random.Generator, rng: np.random.Generator
 ) -> np.ndarray:
-    loadings = _normal(model, _LATENT_SIZE, width) / _LATENT_SIZE**0.5
+    loadings = _normal(structure, _LATENT_SIZE, width) / _LATENT_SIZE**0.5
     x = np.empty((len(latent), width), dtype=np.float32)
     for rows in _chunks(*x.shape):
         seen = latent[rows] + _VIEW_NOISE * _normal(rng, *latent[rows].shape)
@@ -102,18 +103,22 @@ def _measurements(
 
 
 def _counts(
-    y: np.ndarray, width: int, density: float, model: np.random.Generator, rng: np.random.Generator
+    y: np.ndarray,
+    width: int,
+    density: float,
+    structure: np.random.Generator,
+    rng: np.random.Generator,
 ) -> sp.csr_array:
     """One entry in each block of 1 / `density` columns, so that rows come sorted and distinct."""
     block = round(1 / density)
     blocks = width // block
-    favourites = model.integers(block, size=(y.max() + 1, blocks), dtype=np.int32)
+    favourites = structure.integers(block, size=(y.max() + 1, blocks), dtype=np.int32)
     columns = np.empty((len(y), blocks), dtype=np.int32)
     values = np.empty((len(y), blocks), dtype=np.float32)
     for rows in _chunks(len(y), blocks):
         shape = columns[rows].shape
-        topical = rng.random(shape, dtype=np.float32) < _TOPICAL
-        chosen = np.where(topical, favourites[y[rows]], rng.integers(block, size=shape))
+        informative = rng.random(shape, dtype=np.float32) < _INFORMATIVE_SHARE
+        chosen = np.where(informative, favourites[y[rows]], rng.integers(block, size=shape))
         columns[rows], values[rows] = chosen + block * np.arange(blocks), rng.geometric(0.6, shape)
     starts = np.arange(0, columns.size + 1, blocks, dtype=np.int32)
     return sp.csr_array((values.ravel(), columns.ravel(), starts), shape=(len(y), width))

@@ -19,9 +19,9 @@ from experiments.speed.task import Task, Trial, Workspace
 from experiments.storage import DONE, FAILED, Record
 
 TIMED_OUT, OUT_OF_MEMORY = "timed out", "out of memory"
-#: Gigabytes in one unit of ``ru_maxrss``.
-RSS_UNIT = 1e-9 if sys.platform == "darwin" else 1024e-9
-_MOST_RUNS = 5
+#: ``ru_maxrss`` counts bytes on macOS, and kibibytes on Linux.
+GB_PER_RSS_UNIT = 1e-9 if sys.platform == "darwin" else 1024e-9
+_MAX_RUNS = 5
 _UNTIMED_LIMIT = 900  # seconds for making an input, compiling or scoring
 _MEMORY_SHARE = 0.8  # of what is free; beyond it a task is stopped, before the system must do so
 _PRELOADED = [__name__, "mvgraph.cluster", "mvgraph.io"]
@@ -33,7 +33,7 @@ def time_trial(
     """The median time of the call, this process's peak memory after the first, and the scores."""
     walls: list[float] = []
     cpus: list[float] = []
-    while not walls or (len(walls) < _MOST_RUNS and sum(walls) < repeat_for):
+    while not walls or (len(walls) < _MAX_RUNS and sum(walls) < repeat_for):
         result = None  # the last one must not stay in memory beside the next
         announce("timed")
         cpu, wall = _cpu_time(), time.perf_counter()
@@ -41,7 +41,7 @@ def time_trial(
         walls.append(time.perf_counter() - wall)
         cpus.append(_cpu_time() - cpu)
         if len(walls) == 1:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_UNIT
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * GB_PER_RSS_UNIT
     announce("untimed")
     times = {"seconds": median_low(walls), "cpu_seconds": median_low(cpus), "runs": len(walls)}
     return {"status": DONE, **times, "peak": peak, **trial.score(result)}
@@ -53,12 +53,13 @@ def _cpu_time() -> float:
 
 
 def _work(tasks: Sequence[Task], folder: Path, pipe: Connection) -> None:
+    """Run in the worker. It sends "timed" and "untimed" as its stage changes, and the records."""
     warnings.simplefilter("ignore")
     for task in tasks:
         workspace = Workspace(task.source, folder)
         try:
             trial = task.setup(workspace)
-            if workspace.made:  # start anew, now that the files are there
+            if workspace.wrote_file:  # ask for a new process, whose peak memory is the task's
                 pipe.send(None)
                 return
             pipe.send(time_trial(trial, task.repeat_for, pipe.send))
@@ -77,19 +78,19 @@ def measure(tasks: Sequence[Task], folder: Path) -> Iterator[Record]:
     context.set_forkserver_preload(_PRELOADED)
     waiting = list(tasks)
     while waiting:
-        ours, theirs = context.Pipe(duplex=False)
-        worker = context.Process(target=_work, args=(waiting, folder, theirs))
+        receiver, sender = context.Pipe(duplex=False)
+        worker = context.Process(target=_work, args=(waiting, folder, sender))
         worker.start()
-        theirs.close()
+        sender.close()
         try:
-            while waiting and (record := _watch(worker, ours, waiting[0].limit)):
+            while waiting and (record := _watch(worker, receiver, waiting[0].limit)):
                 waiting.pop(0)
                 yield record
                 if record["status"] != DONE:
                     break
         finally:
             _stop(worker)
-            ours.close()
+            receiver.close()
 
 
 def _watch(worker: Any, pipe: Connection, limit: float) -> Record | None:

@@ -30,10 +30,10 @@ def fit(method: str, workspace: Workspace, *, keep: bool = False) -> Trial:
     """From arrays to labels, graph included."""
     data = workspace.data()
     # A tiny fit takes care of what is imported or set up only on first use.
-    brief = build(method, _WARM_UP.clusters, 0)
-    if hasattr(brief, "epochs"):
-        brief.set_params(pretrain_epochs=1, epochs=1)
-    brief.fit_predict(_WARM_UP.make().graph())
+    warm_up = build(method, _WARM_UP.clusters, 0)
+    if hasattr(warm_up, "epochs"):
+        warm_up.set_params(pretrain_epochs=1, epochs=1)
+    warm_up.fit_predict(_WARM_UP.make().graph())
 
     def score(result: tuple[Any, np.ndarray]) -> dict[str, float]:
         model, labels = result

@@ -18,7 +18,7 @@ from experiments.speed.inputs import Benchmark, FashionComponents
 from experiments.speed.task import Task, Trial, Workspace
 
 #: iMML's quickest methods among those that need neither Octave nor R.
-QUICK = ("imml.OPIMC", "imml.LFIMVC", "imml.EEIMVC", "imml.SIMCADC")
+_QUICK_PEERS = ("imml.OPIMC", "imml.LFIMVC", "imml.EEIMVC", "imml.SIMCADC")
 _LARGER_SETS = ("scene15", "uci", "handwritten", "landuse21")  # 2,000 samples or more
 _FULL_BATCH = "LRGR(neighborhoods='full')"
 _TREES, _ITERATIONS = (2, 3, 4, 6, 8), (1, 2, 3, 4, 6)
@@ -68,7 +68,9 @@ def _scikit_learn(workspace: Workspace) -> Trial:
     )
 
 
-def _descent(x: np.ndarray, trees: int | None = None, iterations: int | None = None) -> np.ndarray:
+def _descent_neighbors(
+    x: np.ndarray, trees: int | None = None, iterations: int | None = None
+) -> np.ndarray:
     from pynndescent import NNDescent  # optional
 
     index = NNDescent(
@@ -83,31 +85,34 @@ def _descent(x: np.ndarray, trees: int | None = None, iterations: int | None = N
 
 
 def _pynndescent(workspace: Workspace, *, tuned: bool) -> Trial:
+    """At its defaults or, if `tuned`, at the quickest setting that reaches the target recall."""
     x = workspace.data().views["view_0"]
-    if workspace.made:  # this process is about to be replaced, and must not compile in vain
-        return Trial(partial(_descent, x))
-    _descent(x)  # at full size, since a small input leaves some of its code uncompiled
+    if workspace.wrote_file:  # this process is about to be replaced, and must not compile in vain
+        return Trial(partial(_descent_neighbors, x))
+    _descent_neighbors(x)  # at full size, since a small input leaves some of its code uncompiled
     recall_of, note = recall.knn_scorer(x, "euclidean"), ""
     passing: dict[tuple[int, int], float] = {}
     for trees in _TREES if tuned else ():
         for iterations in _ITERATIONS:
             started = time.perf_counter()
-            table = _descent(x, trees, iterations)
+            table = _descent_neighbors(x, trees, iterations)
             seconds = time.perf_counter() - started
             if seconds > min(passing.values(), default=np.inf):
                 break
-            if recall_of(table) >= recall.ENOUGH:
+            if recall_of(table) >= recall.TARGET:
                 passing[trees, iterations] = seconds
                 break
     setting = min(passing, key=passing.__getitem__, default=())
     if tuned:
         note = "n_trees={}, n_iters={}".format(*setting) if setting else "the defaults"
     return Trial(
-        partial(_descent, x, *setting), lambda table: {"recall": recall_of(table), "note": note}
+        partial(_descent_neighbors, x, *setting),
+        lambda table: {"recall": recall_of(table), "note": note},
     )
 
 
 def _against(ours: Task, peer: Task, ratio: float) -> Task:
+    """The peer's task, with the target that it takes at least `ratio` times as long as ours."""
     return replace(peer, versus=ours, at_least={"ratio": ratio}, repeat_for=ours.repeat_for)
 
 
@@ -116,7 +121,8 @@ def tasks() -> list[Task]:
     for source in (Benchmark(case) for case in GROUPS["panel"] if case.dataset in _LARGER_SETS):
         ours = replace(models.fit_task("GraphConsensus", source), repeat_for=1)
         found += [ours, _against(ours, models.fit_task("imml.NEMO", source), 10)]
-        found += [_against(ours, replace(models.fit_task(m, source), limit=4), 2) for m in QUICK]
+        for method in _QUICK_PEERS:
+            found.append(_against(ours, replace(models.fit_task(method, source), limit=4), 2))
 
     scene = Benchmark(Case("scene15", "entries", 0.5))
     ours = models.fit_task("LRGR", scene)
@@ -127,7 +133,7 @@ def tasks() -> list[Task]:
     ]
 
     images, search = FashionComponents(100_000), partial(recall.knn, "euclidean", exact=None)
-    ours = Task("knn_edges", images, search, at_least={"recall": recall.ENOUGH}, repeat_for=2)
+    ours = Task("knn_edges", images, search, at_least={"recall": recall.TARGET}, repeat_for=2)
     peers = [Task("scikit-learn", images, _scikit_learn)]
     for name, tuned in ("PyNNDescent, defaults", False), ("PyNNDescent, cheapest", True):
         peers.append(Task(name, images, partial(_pynndescent, tuned=tuned), shared_process="numba"))

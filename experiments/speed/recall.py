@@ -1,7 +1,6 @@
 """The group ``recall``: what the approximate searches and the sampled scores give up, and save."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +13,7 @@ from experiments.speed.inputs import FashionComponents, Input, Planted
 from experiments.speed.task import Task, Trial, Workspace
 
 K = 10
-ENOUGH = 0.95
+TARGET = 0.95  # for a recall, and for the share of a selection that is the exact one
 _QUERIES = 1_000  # rows on which a search is checked
 _SCORED = 4_000  # samples on which a selection is checked
 
@@ -89,20 +88,30 @@ def informativeness(workspace: Workspace, *, exact: bool) -> Trial:
     return Trial(partial(call, exact=exact), (lambda scores: {}) if exact else score)
 
 
-def _compare(feature: str, setup: Callable[..., Trial], source: Input, both: bool) -> list[Task]:
+def _approximate_and_exact(feature: str, setup: Callable[..., Trial], source: Input) -> list[Task]:
     scores = ["same_30", "same_50"] if setup is informativeness else ["recall"]
-    fast = Task(f"{feature}, approximate", source, partial(setup, exact=False), limit=300)
-    exact = Task(f"{feature}, exact", source, partial(setup, exact=True), versus=fast)
-    return [replace(fast, at_least=dict.fromkeys(scores, ENOUGH)), *[exact] * both]
+    approximate = Task(
+        f"{feature}, approximate",
+        source,
+        partial(setup, exact=False),
+        at_least=dict.fromkeys(scores, TARGET),
+        limit=300,
+    )
+    exact = Task(f"{feature}, exact", source, partial(setup, exact=True), versus=approximate)
+    return [approximate, exact]
 
 
 def tasks() -> list[Task]:
     """The exact call is timed at the smallest size only; above it, it serves sampled queries."""
-    found = []
-    for size, both in (20_000, True), (100_000, False):
+    cosine_knn, found = partial(knn, "cosine"), []
+    for size in 20_000, 100_000:
+        pairs = []
         for source in FashionComponents(size), Planted(size, (64,)):
-            found += _compare("knn_edges", partial(knn, "cosine"), source, both)
+            pairs.append(_approximate_and_exact("knn_edges", cosine_knn, source))
         for source in FashionComponents(size, bands=3), Planted(size):
-            found += _compare("transfer_edges", _transfer, source, both)
-            found += _compare("informativeness", informativeness, source, both)
-    return found + _compare("knn_edges", partial(knn, "cosine"), Planted(1_000_000, (64,)), False)
+            pairs.append(_approximate_and_exact("transfer_edges", _transfer, source))
+            pairs.append(_approximate_and_exact("informativeness", informativeness, source))
+        for approximate, exact in pairs:
+            found += [approximate, exact] if size == 20_000 else [approximate]
+    largest, _ = _approximate_and_exact("knn_edges", cosine_knn, Planted(1_000_000, (64,)))
+    return [*found, largest]

@@ -8,7 +8,7 @@ from pathlib import Path
 import mvgraph as mvg
 from experiments.speed.files import written
 from experiments.speed.inputs import Data, Input
-from experiments.speed.measuring import RSS_UNIT
+from experiments.speed.measuring import GB_PER_RSS_UNIT
 from experiments.speed.task import Task, Trial, Workspace
 
 # A child's peak memory starts at its parent's, so a bare interpreter stands between the two.
@@ -70,4 +70,4 @@ def _python(arguments: list[str]) -> Trial:
             raise RuntimeError(done.stderr.strip().rpartition("\n")[2])
         return done.stdout
 
-    return Trial(run, lambda output: {"peak": int(output.split()[-1]) * RSS_UNIT})
+    return Trial(run, lambda output: {"peak": int(output.split()[-1]) * GB_PER_RSS_UNIT})

@@ -23,7 +23,7 @@ class Workspace:
 
     source: Input
     folder: Path
-    made: bool = False  #: whether this process made a file, which could have set its peak memory
+    wrote_file: bool = False  #: if so, this process's peak memory may be the writing's
 
     def path(self, name: str) -> Path:
         folder = self.folder / joblib.hash(str(self.source))
@@ -37,7 +37,7 @@ class Workspace:
             draft = self.path(f"draft.{name}")
             write(draft)
             draft.replace(path)
-            self.made = True
+            self.wrote_file = True
         return path
 
     def data(self) -> Data:

@@ -10,7 +10,7 @@ import mvgraph as mvg
 from experiments.hosts import DCP, GIMVC
 from experiments.hosts.dcp import DCPNetwork, contrast
 from experiments.hosts.gimvc import view_loss
-from experiments.hosts.layers import seeded
+from experiments.hosts.layers import seeded_generator
 
 from_views = mvg.MultiViewGraph.from_views
 
@@ -49,7 +49,7 @@ def test_contrast_by_hand():
 
 @pytest.fixture
 def network():
-    generator = seeded(0)
+    generator = seeded_generator(0)
     xs = [torch.randn(4, width, generator=generator) for width in (2, 3, 4)]
     network = DCPNetwork([2, 3, 4], [8], 5, [8], generator).eval().requires_grad_(False)
     return network, xs, [encoder(x) for encoder, x in zip(network.encoders, xs, strict=True)]

@@ -11,7 +11,7 @@ from experiments import runner
 from experiments.lrgr import __main__ as lrgr
 from experiments.lrgr.measures import imputed_nodes
 from experiments.si3 import __main__ as si3
-from experiments.si3.pictures import statistics
+from experiments.si3.measures import informativeness_statistics
 from experiments.study import Study
 
 # For each experiment, a setting or a measure, and values that its stored runs must have there.
@@ -88,5 +88,5 @@ def test_imputed_nodes_are_compared_with_their_neighbours():
 
 
 def test_the_share_of_informativeness_that_the_pattern_explains():
-    found = statistics([[0, np.nan], [2, np.nan], [np.nan, 4], [np.nan, 6]])
+    found = informativeness_statistics([[0, np.nan], [2, np.nan], [np.nan, 4], [np.nan, 6]])
     assert (found["mean"], found["view 1"], found["by pattern"]) == pytest.approx((3, 5, 80))
