@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mvgraph import datasets, edges, io, metrics, nn, plot, report, transforms
-    from mvgraph.cluster import LRGR, SI3, GraphConsensus, Imputation, load_model
+    from mvgraph.cluster import LRGR, SI3, Estimator, GraphConsensus, Imputation, load_model
     from mvgraph.graph import MultiViewGraph
     from mvgraph.io import load_graph, read, save_graph
 
@@ -16,6 +16,7 @@ __version__ = "0.1.0.dev0"
 __all__ = [
     "LRGR",
     "SI3",
+    "Estimator",
     "GraphConsensus",
     "Imputation",
     "MultiViewGraph",
@@ -36,6 +37,7 @@ __all__ = [
 _HOMES = {
     "LRGR": "cluster",
     "SI3": "cluster",
+    "Estimator": "cluster",
     "GraphConsensus": "cluster",
     "Imputation": "cluster",
     "load_model": "cluster",

@@ -16,8 +16,15 @@ def check_memory(what: str, size: float, remedy: str, device: torch.device | Non
     """Refuse to allocate `size` bytes when the machine, or the CUDA `device`, has fewer to give."""
     if size > (available := available_memory(device)):
         raise MemoryError(
-            f"{what} needs {size / 1e9:,.1f} GB, but {available / 1e9:,.1f} GB is free. {remedy}"
+            f"{what} needs {_in_words(size)}, but {_in_words(available)} is free. {remedy}"
         )
+
+
+def _in_words(size: float) -> str:
+    for unit, bytes_in_it in ("GB", 1e9), ("MB", 1e6), ("kB", 1e3):
+        if size >= bytes_in_it:
+            return f"{size / bytes_in_it:,.1f} {unit}"
+    return f"{size:.0f} B"
 
 
 def available_memory(device: torch.device | None = None) -> float:

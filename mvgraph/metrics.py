@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix, pair_confusion_matrix
 
 from mvgraph._arrays import to_numpy
-from mvgraph.graph.inputs import by_id
+from mvgraph.graph.alignment import by_id
 
 
 def evaluate(y: Any, labels: Any) -> dict[str, float]:

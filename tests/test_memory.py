@@ -38,12 +38,12 @@ def large():
 
 @pytest.mark.parametrize("estimator", [mvg.GraphConsensus, mvg.SI3, mvg.LRGR])
 def test_a_fit_that_is_too_large_is_refused_before_any_work(estimator, large, monkeypatch):
-    monkeypatch.delattr(mvg.transforms.ScaleViews, "fit")
-    with address_cap(1e9), pytest.raises(MemoryError) as caught:
+    monkeypatch.delattr(mvg.cluster.Scaling, "fit")
+    with address_cap(9e8), pytest.raises(MemoryError) as caught:
         estimator(10, device="cpu").fit(large)
-    pattern = r"1,000,000 samples with 3 views needs (.*) GB, but (.*) GB is free.*graph.select"
+    pattern = r"1,000,000 samples with 3 views needs (.*) GB, but (.*) MB is free.*graph.select"
     needed, free = map(float, re.search(pattern, str(caught.value)).groups())
-    assert free <= 1 < needed < 3
+    assert free / 1000 < 1 < needed < 3
 
 
 @pytest.mark.parametrize("estimator", [mvg.SI3, mvg.LRGR])
@@ -80,5 +80,23 @@ def test_a_containers_cap_counts(membership, files, limit, tmp_path, monkeypatch
 
 
 def test_a_large_fit_is_charged_for_one_index_at_a_time(large):
-    assert footprint.searches(large, [8] * 3) == 4 * 8 * (500_000 * 3 + 2 * 1_000_000)
     assert footprint.searches(large, [64] * 3) == 4 * 64 * 1_000_000
+
+
+@pytest.mark.parametrize(
+    ("make", "remedy"),
+    [
+        (lambda: mvg.LRGR(10, neighborhoods="full"), "neighborhoods='sampled'"),
+        (lambda: mvg.GraphConsensus(10, n_starts=1000), "Lower n_starts"),
+    ],
+)
+def test_options_that_need_too_much_are_refused_before_any_work(make, remedy, large, monkeypatch):
+    monkeypatch.delattr(mvg.cluster.Scaling, "fit")
+    with address_cap(4e9), pytest.raises(MemoryError, match=remedy):
+        make().set_params(device="cpu").fit(large)
+
+
+def test_a_small_size_is_given_in_a_small_unit(monkeypatch):
+    monkeypatch.setattr(_memory, "available_memory", lambda device: 512)
+    with pytest.raises(MemoryError, match=r"needs 2\.5 MB, but 512 B is free"):
+        _memory.check_memory("This", 2.5e6, "")

@@ -43,7 +43,8 @@ def fitted(graph, labels, embedding):
     """What the plots read of a model."""
     model = mvg.GraphConsensus()
     model.labels_, model.embedding_, model.n_clusters_ = labels, embedding, labels.max() + 1
-    model.sample_ids_, model.schema_ = graph.sample_ids, SimpleNamespace(views=graph.views)
+    model.sample_ids_ = graph.sample_ids
+    model.predictor_ = SimpleNamespace(scaling=mvg.cluster.Scaling.fit(graph, "none"))
     return model
 
 

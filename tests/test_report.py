@@ -159,5 +159,5 @@ def test_markers_are_the_same_when_summed_in_runs_of_rows(store, planted, monkey
     views["a"][::7, 2] = np.nan
     graph = mvg.MultiViewGraph.from_views({name: store(x) for name, x in views.items()})
     whole = mvg.report.marker_features(graph, y)
-    monkeypatch.setattr(mvg.report.markers, "_CELLS", 50)
+    monkeypatch.setattr("mvgraph._memory._CELLS", 50)
     pd.testing.assert_frame_equal(mvg.report.marker_features(graph, y), whole)

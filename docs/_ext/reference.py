@@ -20,11 +20,11 @@ logger = logging.getLogger(__name__)
 
 
 def public_modules() -> list[ModuleType]:
-    """The package, its subpackages, and the plain modules that it exports."""
+    """The package and its modules, unless they serve it alone."""
     return [mvgraph] + [
         import_module(f"mvgraph.{name}")
-        for _, name, is_package in pkgutil.iter_modules(mvgraph.__path__)
-        if name in mvgraph.__all__ or (is_package and not name.startswith("_"))
+        for _, name, _ in pkgutil.iter_modules(mvgraph.__path__)
+        if name in (*mvgraph.__all__, "cli", "cluster")
     ]
 
 

@@ -5,7 +5,7 @@ import math
 from scipy.optimize import brentq
 from torch import Tensor
 
-from mvgraph.edges.index import spaced_rows
+from mvgraph._random import fixed_sample
 
 _ROWS = 50_000  # enough to know a mean confidence to a thousandth
 _HOTTEST = 30.0  # in log T; a network's tight clusters can give logits in the millions
@@ -17,7 +17,7 @@ def fit_temperature(logits: Tensor, confidence: float) -> float:
 
     It only ever lowers confidence, and changes no sample's cluster.
     """
-    logits = logits[spaced_rows(len(logits), _ROWS)] if len(logits) > _ROWS else logits
+    logits = logits[fixed_sample(len(logits), _ROWS)] if len(logits) > _ROWS else logits
 
     def excess(log_t: float) -> float:
         return float((logits * math.exp(-log_t)).softmax(dim=1).amax(dim=1).mean()) - confidence

@@ -1,36 +1,71 @@
 """The contract that all estimators share."""
 
-import copy
 import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from mvgraph._arrays import to_numpy
 from mvgraph._checks import check_choice, check_count
-from mvgraph.cluster.training.steps import pick_device
+from mvgraph._devices import pick_device
+from mvgraph._random import Seed, torch_generator
+from mvgraph._state import from_state, to_state
+from mvgraph.cluster.predictor import Predictor, finite_arrays
 from mvgraph.features.dense import warn_of_nan_cells
 from mvgraph.graph import MultiViewGraph
+from mvgraph.graph.alignment import sample_index
+from mvgraph.graph.multi_view import as_graph
 from mvgraph.graph.schema import Schema
-from mvgraph.impute.imputer import Imputation, Imputer, sample_index
-from mvgraph.transforms import ScaleViews
+from mvgraph.impute.imputer import Imputation, Imputer
+from mvgraph.io.archive.models import read_model, write_model
 
 _AUTO_CANDIDATES = range(2, 151)
 _SMALLEST_MEAN_SIZE = 6
 
 
-class Estimator(ClusterMixin, BaseEstimator, ABC):
+@dataclass
+class Clustering:
+    """What a method found in its training samples."""
+
+    predictor: Predictor  #: for new samples
+    scaled: MultiViewGraph  #: the training samples after the predictor's scaling, on the CPU
+    probabilities: Tensor  #: ``[N, K]``
+    embedding: Tensor  #: ``[N, d]``
+    k_scores: pd.Series | None = None  #: the score of each candidate, if K was chosen
+    details: dict[str, Any] = field(default_factory=dict)  #: more fitted attributes, by name
+
+    def attributes(self) -> dict[str, Any]:
+        """The fitted attributes of an estimator, by name."""
+        probabilities, embedding = finite_arrays(self.probabilities, self.embedding)
+        return self.details | {
+            "predictor_": self.predictor,
+            "labels_": probabilities.argmax(axis=1),
+            "probabilities_": probabilities,
+            "embedding_": embedding,
+            "n_clusters_": probabilities.shape[1],
+            "k_scores_": self.k_scores,
+            "sample_ids_": self.scaled.sample_ids.copy(),
+            "observed_": to_numpy(self.scaled.mask),
+        }
+
+
+class Estimator(ClusterMixin, TransformerMixin, BaseEstimator, ABC):
     """A scikit-learn clusterer of incomplete multi-view data.
+
+    A method of your own needs a `Predictor` and ``_cluster``: see ``docs/adding-a-method.md``.
 
     Attributes
     ----------
@@ -48,24 +83,29 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
         ``[N]`` ID of each sample, in the order of the other attributes.
     observed_ : ndarray
         ``[N, V]`` bool, true where a sample had a view.
+    predictor_ : Predictor
+        All that new samples meet. An option that is set after `fit` does not change it.
     """
 
+    predictor_class: ClassVar[type[Predictor]]  #: the class of `predictor_`
+
     n_clusters: int | str | Sequence[int]
-    random_state: int | None
+    random_state: Seed
     device: str | torch.device
+
+    predictor_: Any
+    imputer_: Imputer
+    labels_: np.ndarray
+    probabilities_: np.ndarray
+    embedding_: np.ndarray
     n_clusters_: int
+    k_scores_: pd.Series | None
+    sample_ids_: np.ndarray
+    observed_: np.ndarray
 
     @abstractmethod
-    def _prepare(self, graph: MultiViewGraph, generator: torch.Generator) -> ScaleViews:
-        """Check the options, do what needs the unscaled `graph`, and fit its scaling."""
-
-    @abstractmethod
-    def _fit(self, graph: MultiViewGraph, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """Learn from the scaled `graph`; return its samples' probabilities and embedding."""
-
-    @abstractmethod
-    def _infer(self, graph: MultiViewGraph) -> tuple[Tensor, Tensor]:
-        """Return the probabilities and embedding of new, scaled samples."""
+    def _cluster(self, graph: MultiViewGraph, generator: torch.Generator) -> Clustering:
+        """Check the options; cluster `graph`, which is unscaled, unlabelled and on the CPU."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster a `MultiViewGraph`, or whatever `MultiViewGraph.from_views` takes.
@@ -74,56 +114,42 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
         """
         for name in self._fitted():
             delattr(self, name)  # a fit that fails must not leave an earlier one's results
-        graph = X if isinstance(X, MultiViewGraph) else MultiViewGraph.from_views(X)
-        graph = graph.without_labels().cpu()
+        graph = as_graph(X).without_attributes().cpu()
         graph.validate()
         graph.check_linked()
         self._candidates(graph.num_samples)
-        generator = torch.Generator()
-        if self.random_state is None:
-            generator.seed()
-        else:
-            check_count("random_state", self.random_state, low=0)
-            generator.manual_seed(int(self.random_state))
-
+        generator = torch_generator(self.random_state)
         warn_of_nan_cells(graph)
-        scaled = self._scale(graph, generator)
-        self.imputer_ = Imputer.fit(graph, scaled)
-        del graph  # if it was built here, its memory is free for the fit
-        self._fit_scaled(scaled, generator)
-        if (found := len(np.unique(self.labels_))) < self.n_clusters_:
+
+        with torch.enable_grad():
+            found = self._cluster(graph, generator)
+        self._take(found.attributes() | {"imputer_": Imputer.fit(graph, found.scaled)})
+        if (count := len(np.unique(self.labels_))) < self.n_clusters_:
             warnings.warn(
-                f"Only {found} of the {self.n_clusters_} clusters have samples; the rest emptied. "
+                f"Only {count} of the {self.n_clusters_} clusters have samples; the rest emptied. "
                 "The data may hold fewer clusters.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
         return self
 
+    def _take(self, fitted: dict[str, Any]) -> None:
+        for name, value in fitted.items():
+            setattr(self, name, value)
+
     def _fitted(self) -> dict[str, Any]:
         """The attributes that `fit` set."""
         return {name: value for name, value in vars(self).items() if name.endswith("_")}
 
-    def _fit_checked(self, graph: MultiViewGraph, generator: torch.Generator) -> Self:
-        """Fit as a part of another estimator, which checks the graph and does the imputing."""
-        return self._fit_scaled(self._scale(graph, generator), generator)
+    @property
+    def schema_(self) -> Schema:
+        """The views and columns of the fit."""
+        return self.predictor_.scaling.schema
 
-    def _scale(self, graph: MultiViewGraph, generator: torch.Generator) -> MultiViewGraph:
-        self.schema_ = Schema.of(graph)
-        self.scaler_ = self._prepare(graph, generator)
-        return self.scaler_.apply(graph)
-
-    def _fit_scaled(self, graph: MultiViewGraph, generator: torch.Generator) -> Self:
-        self.sample_ids_, self.observed_ = graph.sample_ids.copy(), to_numpy(graph.mask)
-        with torch.enable_grad():
-            self.probabilities_, self.embedding_ = _finite(
-                *self._fit(self._placed(graph), generator)
-            )
-        self.labels_ = self.probabilities_.argmax(axis=1)
-        return self
-
-    def _placed(self, graph: MultiViewGraph) -> MultiViewGraph:
-        return copy.copy(graph).to(pick_device(self.device))
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns in all views together."""
+        return sum(self.schema_.widths)
 
     def _candidates(self, num_samples: int) -> list[int]:
         """The values of K that `n_clusters` allows, in rising order."""
@@ -142,9 +168,9 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
         """Fit, and return `labels_`."""
         return self.fit(X).labels_
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and return `embedding_`."""
-        return self.fit(X).embedding_
+        return self._as_output(self.fit(X).embedding_, self.sample_ids_)
 
     def predict(self, X: Any) -> np.ndarray:
         """Assign new samples, with any subset of the views, to the clusters of `labels_`.
@@ -156,11 +182,26 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """``[M, K]`` probability of each cluster for new samples."""
-        return self._apply(self._match(X))[0]
+        graph = self._match(X)
+        return self.predictor_(graph)[0]
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Any) -> Any:
         """``[M, d]`` place of new samples in the space of `embedding_`."""
-        return self._apply(self._match(X))[1]
+        graph = self._match(X)
+        return self._as_output(self.predictor_(graph)[1], graph.sample_ids)
+
+    def _as_output(self, embedding: np.ndarray, ids: np.ndarray) -> Any:
+        """Index a table by sample ID. scikit-learn finds an index only on a single DataFrame."""
+        own = getattr(self, "_sklearn_output_config", {})
+        if own.get("transform", get_config()["transform_output"]) == "pandas":
+            return pd.DataFrame(embedding, sample_index(ids).rename(None), copy=True)
+        return embedding
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Names for the columns of `transform`, as ``set_output`` uses them."""
+        check_is_fitted(self, "labels_")
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{j}" for j in range(self.embedding_.shape[1])], dtype=object)
 
     def to_frame(self, X: Any = None) -> pd.DataFrame:
         """The result by sample ID, for the training samples or else for the new samples `X`.
@@ -176,7 +217,11 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
             ids, mask, probabilities = self.sample_ids_, self.observed_, self.probabilities_
         else:
             graph = self._match(X)
-            ids, mask, probabilities = graph.sample_ids, to_numpy(graph.mask), self._apply(graph)[0]
+            ids, mask, probabilities = (
+                graph.sample_ids,
+                to_numpy(graph.mask),
+                self.predictor_(graph)[0],
+            )
         columns = {
             "cluster": probabilities.argmax(axis=1),
             "confidence": probabilities.max(axis=1),
@@ -202,12 +247,12 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
         Imputation
             ``values`` and ``uncertainty``, each a dict of dense DataFrames by view name, with the
             units and columns from `fit`. Observed values are as `X` holds them. The uncertainty is
-            a standard deviation, and 0 for an observed cell.
+            a standard deviation, or for a category the chance of another level; 0 where observed.
         """
         check_is_fitted(self, "labels_")
         if not hasattr(self, "imputer_"):
             raise ValueError("A warm start cannot impute. Call impute on the model that holds it.")
-        return self.imputer_(X, views, self.schema_, self.scaler_)
+        return self.imputer_(X, views, self.predictor_.scaling)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, for `mvgraph.load_model`.
@@ -215,24 +260,45 @@ class Estimator(ClusterMixin, BaseEstimator, ABC):
         An earlier file at `path` is replaced only once the new one is whole. The file holds the
         training samples' IDs and their reduced data, so guard it as you do that data.
         """
-        from mvgraph.cluster.loading import save_model  # it imports this class's subclasses
-
         check_is_fitted(self, "labels_")
-        save_model(self, path)
+        write_model(path, self._state())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], device: str | torch.device = "auto") -> Self:
+        """Read a model of this class, as `mvgraph.load_model` reads one of mvgraph's own."""
+        return read_model(path, {cls.__name__: cls._from_state}, device)
+
+    def _state(self) -> dict[str, Any]:
+        """What a saved file holds."""
+        results = {name.removesuffix("_"): value for name, value in self._fitted().items()}
+        options = self.get_params(deep=False)
+        if isinstance(options.get("random_state"), np.random.RandomState | np.random.Generator):
+            options["random_state"] = None  # it has moved on, and would not repeat the fit
+        return {
+            "method": type(self).__name__,
+            "options": options,
+            "predictor": results.pop("predictor").state(),
+            "imputer": to_state(results.pop("imputer", None)),
+            "results": results,
+        }
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], device: str | torch.device) -> Self:
+        model, place = cls(**state["options"]), pick_device(device)
+        if (pick_device("auto") if model.device == "auto" else torch.device(model.device)) != place:
+            model.device = device
+        model._take({f"{name}_": value for name, value in state["results"].items()})
+        model.predictor_ = cls.predictor_class.from_state(state["predictor"], place)
+        if state["imputer"] is not None:
+            model.imputer_ = from_state(Imputer, state["imputer"])
+        return model
 
     def _match(self, X: Any) -> MultiViewGraph:
         check_is_fitted(self, "labels_")
         return self.schema_.match(X)
 
-    def _apply(self, graph: MultiViewGraph) -> tuple[np.ndarray, np.ndarray]:
-        with torch.no_grad():
-            return _finite(*self._infer(self._placed(self.scaler_(graph))))
-
-
-def _finite(probabilities: Tensor, embedding: Tensor) -> tuple[np.ndarray, np.ndarray]:
-    if not (probabilities.isfinite().all() and embedding.isfinite().all()):
-        raise FloatingPointError(
-            "The model's output is not finite: training diverged, or the values are far larger "
-            "than those it was scaled for."
-        )
-    return to_numpy(probabilities), to_numpy(embedding)
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.dict = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags

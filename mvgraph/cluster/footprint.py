@@ -9,7 +9,6 @@ from itertools import pairwise
 import torch
 
 from mvgraph._memory import check_memory
-from mvgraph.edges.views import LARGE
 from mvgraph.graph import MultiViewGraph
 
 FLOAT = 4
@@ -27,12 +26,12 @@ def check_fit(graph: MultiViewGraph, size: float, device: torch.device) -> None:
 
 
 def searches(graph: MultiViewGraph, widths: Sequence[int]) -> float:
-    """Each view's index, and that for transfer into it, which holds all the other views."""
+    """The largest index: of one view, or for transfer into one, which holds all the others."""
     mask, cells = graph.mask, []
     shared = mask[mask.sum(dim=1) > 1].sum(dim=0).tolist()
     for own, both, width in zip(mask.sum(dim=0).tolist(), shared, widths, strict=True):
         cells += [own * width, (own < len(mask)) * both * (sum(widths) - width)]
-    return FLOAT * (sum(cells) if len(mask) * sum(widths) < LARGE else max(cells))
+    return FLOAT * max(cells)
 
 
 def consensus(graph: MultiViewGraph, widths: Sequence[int], k: int, n_clusters: int) -> float:

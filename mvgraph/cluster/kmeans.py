@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from mvgraph.edges.index import spaced_rows, tiled_search
+from mvgraph._random import fixed_sample
+from mvgraph.edges.exact import tiled_search
 
 _ROWS = 20_000
 
@@ -50,7 +51,7 @@ def kmeans(
     """Return labels and centres, from the best of ten starts or from the given `centres`."""
     starts = 10 if centres is None else centres[None]
     if len(x) > (size := max(_ROWS, 100 * n_clusters)):  # more rows would hardly move a centre
-        found = kmeans(x[spaced_rows(len(x), size)], n_clusters, generator, centres=centres)[1]
+        found = kmeans(x[fixed_sample(len(x), size)], n_clusters, generator, centres=centres)[1]
         return nearest_centres(x, found), found
     labels, found, errors = kmeans_runs(x, n_clusters, starts, generator, rounds=100)
     return labels[:, errors.argmin()], found[errors.argmin()]

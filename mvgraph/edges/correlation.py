@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from mvgraph._arrays import to_numpy
-from mvgraph.features.dense import dense_views, leading_axes
+from mvgraph.features.dense import dense_views
+from mvgraph.features.reduction import leading_axes
 from mvgraph.graph import MultiViewGraph
 
 _WIDTH = 10  # with many more features than this, any two views correlate by chance

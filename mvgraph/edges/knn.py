@@ -6,20 +6,21 @@ import torch
 from torch import Tensor
 
 from mvgraph._checks import check_choice, check_count
-from mvgraph.edges.index import THOROUGH, Index, spaced_rows
-from mvgraph.features.dense import as_matrix, unit_rows
+from mvgraph._random import fixed_sample
+from mvgraph.edges.effort import Effort
+from mvgraph.edges.index import Index
+from mvgraph.edges.lists import drop_one, table_to_edges
+from mvgraph.features.dense import as_matrix
+from mvgraph.features.reduction import unit_rows
 
 METRICS = ("cosine", "euclidean")
 _CENTRE_ROWS = 10_000
-_FEW_QUERIES = 500  # answered exactly in less time than it takes to build an index
 
 
 class MetricIndex:
     """An `Index` of the rows of `base` under a metric. Call it with queries and a k."""
 
-    def __init__(
-        self, base: Tensor, k: int, metric: str, exact: bool | None = None, scan: int = THOROUGH
-    ) -> None:
+    def __init__(self, base: Tensor, k: int, metric: str, effort: Effort) -> None:
         check_count("k", k)
         check_choice("metric", metric, METRICS)
         base, self.cosine = _finite(base), metric == "cosine"
@@ -27,9 +28,9 @@ class MetricIndex:
         # origin and overflow for large values. Neither step below changes the order.
         self.centre, self.size = base.new_zeros(()), 1.0
         if len(base) and not self.cosine:
-            self.centre = base[spaced_rows(len(base), _CENTRE_ROWS)].double().mean(dim=0).float()
+            self.centre = base[fixed_sample(len(base), _CENTRE_ROWS)].double().mean(dim=0).float()
             self.size = float((base - self.centre).abs_().max()) or 1.0
-        self.index = Index(self._place(base), k, inner_product=self.cosine, exact=exact, scan=scan)
+        self.index = Index(self._place(base), k, inner_product=self.cosine, effort=effort)
 
     def _place(self, x: Tensor) -> Tensor:
         if self.cosine:
@@ -71,24 +72,7 @@ def nearest(
     >>> nearest(base, torch.tensor([[2.5]]), 2, metric="euclidean").tolist()
     [[2, 1]]
     """
-    if exact is None and len(queries) <= _FEW_QUERIES:
-        exact = True
-    return MetricIndex(base, k, metric, exact)(queries, k)
-
-
-def drop_one(index: Tensor, is_self: Tensor) -> Tensor:
-    """Drop each row's first flagged hit, or else its last: among ties, self has no fixed rank."""
-    width = index.shape[1]
-    if width == 0:
-        return index
-    dropped = torch.where(is_self.any(dim=1), is_self.byte().argmax(dim=1), width - 1)
-    columns = torch.arange(width - 1, device=index.device)
-    return index.gather(1, columns + (columns >= dropped[:, None]))
-
-
-def table_to_edges(sources: Tensor, targets: Tensor) -> Tensor:
-    """Turn a ``[len(targets), k]`` table of neighbours into an `edge_index`."""
-    return torch.stack([sources.reshape(-1), targets.repeat_interleave(sources.shape[1])])
+    return MetricIndex(base, k, metric, Effort.for_queries(len(queries), exact))(queries, k)
 
 
 def knn_edges(x: Any, k: int = 10, metric: str = "cosine", *, exact: bool | None = None) -> Tensor:
@@ -104,7 +88,7 @@ def knn_edges(x: Any, k: int = 10, metric: str = "cosine", *, exact: bool | None
         ``"cosine"`` or ``"euclidean"``.
     exact
         By default the search is exact up to 10,000 rows. Above that it is approximate, and tuned
-        on `x` to find 95% of the true neighbours. On a GPU it is always exact.
+        on `x` to find 95% of the true neighbours. On a GPU and on macOS it is always exact.
 
     Returns
     -------
@@ -118,4 +102,4 @@ def knn_edges(x: Any, k: int = 10, metric: str = "cosine", *, exact: bool | None
     """
     x = as_matrix(x)
     nodes = torch.arange(len(x), device=x.device)
-    return table_to_edges(MetricIndex(x, k, metric, exact).others(x, k), nodes)
+    return table_to_edges(MetricIndex(x, k, metric, Effort.thorough(exact)).others(x, k), nodes)

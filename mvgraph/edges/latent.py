@@ -6,7 +6,25 @@ import torch
 from torch import Tensor
 
 from mvgraph._checks import check_count
-from mvgraph.edges.knn import nearest, table_to_edges
+from mvgraph.edges.effort import Effort
+from mvgraph.edges.knn import MetricIndex
+from mvgraph.edges.lists import first_edges, table_to_edges
+
+
+def latent_points(mean: Tensor, var: Tensor) -> Tensor:
+    """``[N, 2d]`` points between which the Euclidean distance is the Gaussians' W₂ (SI³ Eq. 16)."""
+    return torch.cat([mean, var.sqrt()], dim=1)
+
+
+class LatentIndex:
+    """The `latent_points` of the samples `sources`, made ready for many searches."""
+
+    def __init__(self, points: Tensor, sources: Tensor, k: int, effort: Effort) -> None:
+        self.sources, self.index = sources, MetricIndex(points[sources], k, "euclidean", effort)
+
+    def __call__(self, points: Tensor, k: int) -> Tensor:
+        """``[M, ≤ k]`` sources, nearest first."""
+        return self.sources[self.index(points, k)]
 
 
 def latent_edges(mean: Tensor, std: Tensor, sources: Any, targets: Any, k: int = 10) -> Tensor:
@@ -34,11 +52,13 @@ def latent_edges(mean: Tensor, std: Tensor, sources: Any, targets: Any, k: int =
     [[1], [2]]
     """
     check_count("k", k)
-    points = torch.cat([torch.as_tensor(mean), torch.as_tensor(std)], dim=1).detach()
+    points = latent_points(torch.as_tensor(mean), torch.as_tensor(std).square()).detach()
     sources, targets = (_positions(nodes, points.device) for nodes in (sources, targets))
-    table = sources[nearest(points[sources], points[targets], k + 1, metric="euclidean")]
-    other = table != targets[:, None]
-    return table_to_edges(table, targets)[:, (other & (other.cumsum(dim=1) <= k)).ravel()]
+    index = LatentIndex(points, sources, k + 1, Effort.for_queries(len(targets)))
+    places = torch.arange(len(targets), device=points.device)
+    edge_index = table_to_edges(index(points[targets], k + 1), places)
+    source, place = first_edges(edge_index[:, edge_index[0] != targets[edge_index[1]]], k)
+    return torch.stack([source, targets[place]])
 
 
 def _positions(nodes: Any, device: torch.device) -> Tensor:

@@ -9,11 +9,13 @@ from torch import Tensor
 
 from mvgraph._checks import check_number
 from mvgraph.edges.correlation import correlate
-from mvgraph.edges.index import is_exact
-from mvgraph.edges.support import pattern_numbers, support_blocks
+from mvgraph.edges.effort import Effort
+from mvgraph.edges.support import support_blocks
 from mvgraph.edges.views import query_views
 from mvgraph.features.dense import dense_views
 from mvgraph.graph import MultiViewGraph
+from mvgraph.graph.patterns import pattern_numbers
+from mvgraph.graph.schema import Schema
 
 _TILE = 2**19  # pairs at a time: small enough to stay in the processor's cache
 _SAMPLE = 4096  # of the rows that have a pair of views, where the sums are estimated
@@ -60,9 +62,10 @@ def informativeness(
     """
     graph.check_observed()
     xs, mask = dense_views(graph), graph.mask
-    query_xs, query_mask = (
-        (xs, mask) if queries is None else (query_views(graph, queries), queries.mask)
-    )
+    query_xs, query_mask = xs, mask
+    if queries is not None:
+        queries = Schema.of(graph).match(queries)
+        query_xs, query_mask = query_views(graph, queries), queries.mask
     correlation = correlate(xs, mask) if correlation is None else correlation
     correlation = torch.as_tensor(correlation, dtype=torch.float32, device=mask.device)
     if (
@@ -80,8 +83,8 @@ class Support:
     """All that `informativeness` needs of the samples that give support. Call it on queries."""
 
     points: list[Tensor]  #: each view's observed rows, centred, in units of its largest distance
-    mask: Tensor
-    counts: Tensor  #: the number of samples that each row of `mask` stands for
+    observed: Tensor
+    counts: Tensor  #: the number of samples that each row of `observed` stands for
     centres: list[Tensor]
     diameters: list[float]
     correlation: Tensor
@@ -90,7 +93,7 @@ class Support:
     def fit(
         cls, xs: list[Tensor], mask: Tensor, correlation: Tensor, exact: bool | None = None
     ) -> "Support":
-        exact = is_exact(exact, len(mask))
+        exact = Effort.thorough(exact).is_exact(len(mask))
         counts = torch.ones(len(mask), device=mask.device) if exact else _sample(mask)
         drawn = counts > 0
         points, centres, diameters = [], [], []
@@ -105,14 +108,14 @@ class Support:
 
     def __call__(self, xs: list[Tensor], mask: Tensor) -> Tensor:
         scores = torch.zeros(mask.shape, device=mask.device)
-        for pattern, targets, support in support_blocks(self.mask, mask):
+        for pattern, targets, support in support_blocks(self.observed, mask):
             lacking = (~pattern).nonzero().ravel()
             # Eq. 8's denominator
-            total = self.mask[:, pattern].float() @ self.correlation[pattern][:, lacking]
+            total = self.observed[:, pattern].float() @ self.correlation[pattern][:, lacking]
             weights = ((1 + 1 / total) * self.counts[:, None]).where(support[:, lacking], 0)
             for u in pattern.nonzero().ravel().tolist():
                 points = ((xs[u][targets] - self.centres[u]) / self.diameters[u]).float()
-                weight = weights[self.mask[:, u]] * self.correlation[u, lacking]
+                weight = weights[self.observed[:, u]] * self.correlation[u, lacking]
                 useful = weight.any(dim=1)
                 sums = _similarity_sums(points, self.points[u][useful], weight[useful])
                 scores[targets[:, None], lacking] += sums

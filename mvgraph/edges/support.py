@@ -8,8 +8,9 @@ from torch import Tensor
 
 from mvgraph._arrays import to_numpy
 from mvgraph._memory import check_memory
-from mvgraph.edges.knn import table_to_edges
+from mvgraph.edges.lists import sort_by_target, table_to_edges
 from mvgraph.graph import MultiViewGraph
+from mvgraph.graph.patterns import pattern_numbers
 
 
 class SupportBlock(NamedTuple):
@@ -40,15 +41,6 @@ def support_blocks(mask: Tensor, query_mask: Tensor | None = None) -> Iterator[S
         pattern = query_mask[targets[0]]
         if not pattern.all():
             yield SupportBlock(pattern, targets, mask & mask[:, pattern].any(dim=1, keepdim=True))
-
-
-def pattern_numbers(mask: Tensor) -> Tensor:
-    """``[N]`` numbers from 0 up, equal where the rows of `mask` are."""
-    group = torch.zeros(len(mask), dtype=torch.long, device=mask.device)
-    for views in mask.split(30, dim=1):  # a pattern as a binary number: unique(dim=0) is slow
-        bits = (views * 2 ** torch.arange(views.shape[1], device=mask.device)).sum(dim=1)
-        group = (group << 30 | bits).unique(return_inverse=True)[1]
-    return group
 
 
 def support_edges(graph: MultiViewGraph, view: str | int, samples: Any = None) -> Tensor:
@@ -95,15 +87,3 @@ def support_edges(graph: MultiViewGraph, view: str | int, samples: Any = None) -
             sources = block.support[:, v].nonzero().T.expand(len(block.targets), -1)
             edges.append(table_to_edges(sources, nodes[block.targets]))
     return sort_by_target(torch.cat(edges, dim=1))
-
-
-def sort_by_target(edge_index: Tensor) -> Tensor:
-    """Group edges by target, and keep their order within each group."""
-    return edge_index.index_select(1, edge_index[1].argsort(stable=True))
-
-
-def edges_into(edge_index: Tensor, rows: slice) -> Tensor:
-    """Of edges sorted by target, those into a run of `rows`, which are numbered anew."""
-    first, last = torch.searchsorted(edge_index[1], edge_index.new_tensor([rows.start, rows.stop]))
-    source, target = edge_index[:, first:last]
-    return torch.stack([source, target - rows.start])

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch_geometric.utils import scatter
 
 from mvgraph._checks import check_count
 from mvgraph._memory import check_memory, row_slices
-from mvgraph.edges.index import THOROUGH, Index, spaced_rows
-from mvgraph.edges.knn import table_to_edges
-from mvgraph.edges.support import sort_by_target, support_blocks
-from mvgraph.features.dense import unit_rows
+from mvgraph._random import fixed_sample
+from mvgraph.edges.effort import Effort
+from mvgraph.edges.index import Index
+from mvgraph.edges.lists import neighbor_mean, sort_by_target, table_to_edges
+from mvgraph.edges.support import support_blocks
+from mvgraph.features.columns import observed_mean
+from mvgraph.features.reduction import unit_rows
 
 NEUTRAL = 0.5  # the cosine that a candidate gets in a view that it lacks
-_TRIALS = 256
 
 
 def transfer_edges(
@@ -57,28 +58,24 @@ def transfer_edges(
     [[0], [2]]
     """
     check_count("k", k)
-    return Transfer(xs, mask, k, exact=exact)(*queries or (xs, mask), k, keep=False)
+    return Transfer(xs, mask, k, NEUTRAL, Effort.thorough(exact))(
+        *queries or (xs, mask), k, keep=False
+    )
 
 
 class Transfer:
     """`transfer_edges` to the samples `xs`, for many calls: it builds each view's index once.
 
     Each view enters a search as unit rows with one more coordinate, so that a query times a
-    candidate is the sum of cosine − `NEUTRAL` over their shared views.
+    candidate is the sum of cosine − `neutral` over their shared views.
     """
 
     def __init__(
-        self,
-        xs: Sequence[Tensor],
-        mask: Tensor,
-        k: int,
-        *,
-        exact: bool | None = None,
-        scan: int = THOROUGH,
+        self, xs: Sequence[Tensor], mask: Tensor, k: int, neutral: float, effort: Effort
     ) -> None:
         self.xs, self.mask = [x.detach() for x in xs], mask
-        self.k, self.exact, self.scan = k, exact, scan
-        self.centres = [_mean(x, seen) for x, seen in zip(self.xs, mask.T, strict=True)]
+        self.k, self.neutral, self.effort = k, neutral, effort
+        self.centres = [observed_mean(x, seen) for x, seen in zip(self.xs, mask.T, strict=True)]
         self.indexes: dict[int, tuple[Tensor, Index]] = {}
 
     def __call__(
@@ -101,8 +98,9 @@ class Transfer:
                 source, target = edge_index[:, unfinished[edge_index[1]]]
                 reached, place = target.unique(return_inverse=True)
                 directions = unit_rows(self.xs[v][source] - self.centres[v])
-                sums = scatter(directions, place, dim_size=len(reached))
-                probes[v][reached, :-1], probes[v][reached, -1] = unit_rows(sums), 1.0
+                links = torch.stack([torch.arange(len(place), device=place.device), place])
+                means = neighbor_mean(directions, links, len(reached))
+                probes[v][reached, :-1], probes[v][reached, -1] = unit_rows(means), 1.0
         return [sort_by_target(torch.cat(parts, dim=1)) for parts in edges]
 
     def _direction(self, u: int, x: Tensor, seen: Tensor, extra: float) -> Tensor:
@@ -130,10 +128,10 @@ class Transfer:
             return self.indexes[v]
         rows = (self.mask[:, v] & (self.mask.sum(dim=1) > 1)).nonzero().ravel()
         # Trials are cut down to the patterns of the samples that lack v, or else to one view.
-        tried = rows[spaced_rows(len(rows), _TRIALS)]
+        tried = rows[fixed_sample(len(rows), self.effort.trials)]
         patterns = self.mask[~self.mask[:, v]]
         patterns = patterns if len(patterns) else torch.eye(len(self.xs)).to(self.mask)
-        patterns = patterns[spaced_rows(len(patterns), _TRIALS)]
+        patterns = patterns[fixed_sample(len(patterns), self.effort.trials)]
         seen = self.mask[tried] & patterns[torch.arange(len(tried)) % len(patterns)]
         seen[:, v] = False
         seen = seen.where(seen.any(dim=1, keepdim=True), self.mask[tried])
@@ -145,11 +143,10 @@ class Transfer:
             if u != v
         ]
         index = Index(
-            self._side_by_side(rows, self.mask[rows], v, -NEUTRAL),
+            self._side_by_side(rows, self.mask[rows], v, -self.neutral),
             self.k,
             inner_product=True,
-            exact=self.exact,
-            scan=self.scan,
+            effort=self.effort,
             trials=self._side_by_side(tried, seen, v, 1.0),
             steering=torch.cat(steering),
         )
@@ -175,18 +172,6 @@ class Transfer:
                 table = rows[index.search(queries[again], k, block.support[:, v])]
                 edges.append(table_to_edges(table, targets[again]))
         return torch.cat(edges, dim=1)
-
-
-def _mean(x: Tensor, seen: Tensor) -> Tensor:
-    sums = [x[part][seen[part]].sum(dim=0, dtype=torch.float64) for part in row_slices(*x.shape)]
-    return (torch.stack(sums).sum(dim=0) / seen.sum().clamp_min(1)).float()
-
-
-def neighbor_mean(x: Tensor, edge_index: Tensor, num_targets: int) -> Tensor:
-    """Average the rows of `x` over each target's incoming edges; zero where there is none."""
-    source, target = sort_by_target(edge_index)
-    degree = scatter(torch.ones_like(target), target, dim_size=num_targets)
-    return torch.nn.functional.embedding_bag(source, x, degree.cumsum(0) - degree, mode="mean")
 
 
 def complete_views(

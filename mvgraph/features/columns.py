@@ -1,10 +1,12 @@
-"""Statistics of the columns of a NumPy array or SciPy CSR array, in little more than its memory."""
+"""Statistics of the columns of a dense or CSR matrix, in little more than its memory."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+import torch
+from torch import Tensor
 
 from mvgraph._arrays import to_dense
 from mvgraph._memory import row_slices
@@ -36,7 +38,7 @@ def column_means(x: Any) -> np.ndarray:
     """The mean of each column's known cells, or 0 if it has none."""
     zeros = np.zeros(x.shape[1], dtype=np.float32)
     sums = sum(fill_cells(part, zeros).astype(np.float64).sum(axis=0) for part in in_parts(x))
-    return (sums / np.maximum(known_counts(x), 1)).astype(np.float32)
+    return (sums / np.maximum(known_counts(x), 1)).astype(np.result_type(x.dtype, np.float32))
 
 
 def fill_cells(x: Any, fill: np.ndarray) -> Any:
@@ -78,3 +80,10 @@ def summarize(parts: Iterable[Any]) -> Summary:
     shares = counts / counts.sum()
     mean = shares @ means
     return Summary(mean, shares @ (variances + (means - mean) ** 2), lows.min(0), highs.max(0))
+
+
+def observed_mean(x: Tensor, observed: Tensor) -> Tensor:
+    """The mean of a dense tensor's observed rows, summed in float64 and on its device."""
+    parts = row_slices(*x.shape)
+    sums = [x[part][observed[part]].sum(dim=0, dtype=torch.float64) for part in parts]
+    return (torch.stack(sums).sum(dim=0) / observed.sum().clamp_min(1)).float()

@@ -9,42 +9,9 @@ import torch
 from torch import Tensor
 
 from mvgraph._arrays import take_rows, to_dense, to_numpy, to_scipy, to_tensor
-from mvgraph._linalg import eigenpairs, product
-from mvgraph.features.columns import column_means, fill_cells, in_parts
+from mvgraph.features.columns import column_means, fill_cells
+from mvgraph.features.reduction import REDUCED_WIDTH, leading_axes
 from mvgraph.graph import MultiViewGraph
-
-REDUCED_WIDTH = 128
-_EXACT_SIDE = 1024  # up to this side, decomposing a Gram matrix beats a randomised SVD
-
-
-def unit_rows(x: Tensor) -> Tensor:
-    """Scale rows to length 1. Zero rows stay zero, and no square overflows."""
-    largest = x.amax(dim=1, keepdim=True).maximum(-x.amin(dim=1, keepdim=True))
-    x = x / largest.clamp_min(1e-37)
-    return x.div_(x.norm(dim=1, keepdim=True).clamp_min(1e-12))
-
-
-def leading_axes(x: Any, count: int) -> np.ndarray:
-    """The ``[d, ≤ count]`` leading right singular vectors of a NumPy or SciPy matrix, uncentred."""
-    count = min(count, *x.shape)
-    if min(x.shape) > _EXACT_SIDE:
-        from sklearn.utils.extmath import randomized_svd  # slow to import, and rarely needed
-
-        return np.ascontiguousarray(randomized_svd(x, count, n_iter=4, random_state=0)[2].T)
-    tall = x.shape[0] >= x.shape[1]
-    if tall:
-        gram: Any = sum(product(p.T, p) for p in (part.astype(np.float64) for part in in_parts(x)))
-    else:
-        x = x.astype(np.float64)
-        gram = product(x, x.T)
-    values, vectors = eigenpairs(to_dense(gram))
-    values, vectors = values[:count], vectors[:, :count]
-    if not tall:
-        lengths = np.sqrt(np.where(values > 1e-12 * values[0], values, np.inf))
-        vectors = product(x.T, vectors) / lengths
-    # An eigenvector's sign is arbitrary; fixing it makes the result independent of row order.
-    signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
-    return np.ascontiguousarray(vectors * signs, dtype=np.float32)
 
 
 def observed_rows(store: Any) -> Any:
@@ -72,7 +39,7 @@ def warn_of_nan_cells(graph: MultiViewGraph) -> None:
 
 def spread_rows(rows: Any, observed: Tensor) -> Tensor:
     """Put the dense observed `rows` back at their samples, with zeros between them."""
-    x = torch.zeros(len(observed), rows.shape[1], device=observed.device)
+    x = torch.zeros(len(observed), rows.shape[1], dtype=torch.float32, device=observed.device)
     x[observed] = torch.as_tensor(rows, dtype=torch.float32, device=observed.device)
     return x
 
@@ -80,19 +47,24 @@ def spread_rows(rows: Any, observed: Tensor) -> Tensor:
 def _densify(x: Any) -> np.ndarray:
     if not sp.issparse(x):
         return x
-    return x.toarray() if x.shape[1] <= REDUCED_WIDTH else x @ leading_axes(x, REDUCED_WIDTH)
+    return to_dense(x) if x.shape[1] <= REDUCED_WIDTH else x @ leading_axes(x, REDUCED_WIDTH)
 
 
 def dense_views(graph: MultiViewGraph) -> list[Tensor]:
-    """Each view as a dense tensor: NaN cells filled, and wide sparse views reduced."""
+    """Each view as a dense tensor: NaN cells filled, and wide sparse views reduced.
+
+    A float64 view is centred, since its offsets would leave nothing of it in float32.
+    """
     warn_of_nan_cells(graph)
     views = []
     for store in graph.node_stores:
         x = store.x.detach()
-        if x.is_sparse or x.isnan().any():
+        if x.is_sparse or x.isnan().any() or x.dtype == torch.float64:
             rows = observed_rows(store)
+            means = column_means(rows)
+            rows = _densify(fill_cells(rows, means))
             views.append(
-                spread_rows(_densify(fill_cells(rows, column_means(rows))), store.observed)
+                spread_rows(rows - means if x.dtype == torch.float64 else rows, store.observed)
             )
         else:
             views.append(x.where(store.observed[:, None], 0))

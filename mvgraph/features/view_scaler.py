@@ -10,16 +10,15 @@ import scipy.sparse as sp
 from mvgraph._arrays import to_dense
 from mvgraph._linalg import product
 from mvgraph._memory import check_memory
-from mvgraph.edges.index import spaced_rows
-from mvgraph.features import dense as features
+from mvgraph._random import fixed_sample
 from mvgraph.features.columns import (
     column_means,
     fill_cells,
     in_parts,
     moments,
     summarize,
-    to_dense,
 )
+from mvgraph.features.reduction import REDUCED_WIDTH, leading_axes
 
 METHODS = ("auto", "standard", "minmax", "none")
 _DENSE_CELLS = 2**24
@@ -56,10 +55,10 @@ class ViewScaler:
     def fit(cls, x: Any, method: str, max_width: int | None) -> "ViewScaler":
         """Learn from the rows of a NumPy array or SciPy CSR array."""
         fill = column_means(x)
-        max_width = max_width or (features.REDUCED_WIDTH if sp.issparse(x) else x.shape[1])
+        max_width = max_width or (REDUCED_WIDTH if sp.issparse(x) else x.shape[1])
         scaler = cls(fill, np.zeros_like(fill), np.ones_like(fill))
         size = max(_SAMPLE_ROWS, _SAMPLE_VALUES * x.shape[0] // max(x.size, 1))
-        sample = x if x.shape[0] <= size else x[spaced_rows(x.shape[0], size).sort()[0].numpy()]
+        sample = x if x.shape[0] <= size else x[fixed_sample(x.shape[0], size).sort()[0].numpy()]
         sample = fill_cells(sample, fill)
         if method == "auto":
             scaler._learn_shape(sample)
@@ -71,7 +70,7 @@ class ViewScaler:
             spread = {"standard": deviation, "minmax": extent, "auto": np.sqrt(deviation * extent)}
             scaler.weight = ((extent > 0) / np.maximum(spread[method], 1e-37)).astype(np.float32)
         if x.shape[1] > max_width or method in ("auto", "standard"):
-            scaler.shift = mean.astype(np.float32)
+            scaler.shift = mean.astype(fill.dtype)
         elif method == "minmax":
             scaler.shift = low
         if x.shape[1] > max_width:
@@ -80,7 +79,7 @@ class ViewScaler:
             scaled = (
                 _with_values(x, x.data * scaler.weight[x.indices]) if large else scaler._project(x)
             )
-            scaler.axes = features.leading_axes(scaled, max_width)
+            scaler.axes = leading_axes(scaled, max_width)
         if method == "auto":
             scaler.weight /= np.sqrt(np.mean(scaler._project(x) ** 2, dtype=np.float64)) or 1.0
         return scaler

@@ -1,6 +1,7 @@
-"""The door: users' arrays, tensors, sparse matrices and tables become checked, aligned tensors."""
+"""The door: users' arrays, tensors, sparse matrices and tables become checked tensors."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +13,11 @@ from torch import Tensor
 
 from mvgraph._arrays import to_numpy, to_scipy, to_tensor
 from mvgraph._memory import check_memory
+from mvgraph.graph import categories
 
 _FLOAT32_MAX = np.finfo(np.float32).max
+_NUMBERS = ("floating", "integer", "mixed-integer-float")
+_TOLERATED_ROUNDING = 1e-3  # of a column's spread
 
 
 @dataclass
@@ -24,18 +28,33 @@ class View:
     values: Any  # a 2-D NumPy array or SciPy CSR array of numbers
     ids: pd.Index | None
     columns: np.ndarray | None
+    levels: np.ndarray | None  # as from `categories.encode`
+
+
+def is_matrix(data: Any) -> bool:
+    """Whether `data` is one view as scikit-learn takes it, and no collection of views."""
+    if isinstance(data, list | tuple):
+        rows = len(data) and all(isinstance(row, list) for row in data)
+        return bool(rows) and all(map(np.isscalar, data[0]))
+    return sp.issparse(data) or hasattr(data, "__array__")
 
 
 def parse_views(views: Any, sample_ids: Any, columns: Mapping[str, Any] | None) -> list[View]:
     """Name the views and turn each into a matrix of numbers."""
+    if is_matrix(views):
+        if len(shape := tuple(getattr(views, "shape", ()))) > 2:
+            raise ValueError(
+                f"An array of shape {shape} could be several views or one view of images. "
+                "Give list(x) for the first, or [x] for the second."
+            )
+        views = [views]
     if isinstance(views, Mapping):
         named = [(str(name), values) for name, values in views.items()]
     elif isinstance(views, list | tuple):
         named = [(f"view_{v}", values) for v, values in enumerate(views)]
     else:
         raise TypeError(
-            f"Views must come as a list or a dict of matrices, got {type(views).__name__}. "
-            "Wrap a single view in a list."
+            f"Views must come as a list or a dict of matrices, got {type(views).__name__}."
         )
     names = [name for name, _ in named]
     if not names or len(set(names)) < len(names):
@@ -45,18 +64,25 @@ def parse_views(views: Any, sample_ids: Any, columns: Mapping[str, Any] | None) 
 
 
 def _parse_view(name: str, values: Any, ids: Any, columns: Any) -> View:
+    levels = None
     if isinstance(values, pd.DataFrame):
         ids = values.index if ids is None else ids
-        columns = values.columns if columns is None else columns
-        values = _table_values(name, values)
+        if columns is not None and len(columns) == values.shape[1]:
+            values, columns = values.set_axis(columns, axis=1), None
+        values, header, levels = categories.encode(name, values)
+        columns = header if columns is None else columns
     elif isinstance(values, Tensor) and values.layout != torch.strided:
         values = to_scipy(values)
     elif not sp.issparse(values):
         values = to_numpy(values)
+        if values.ndim > 2:  # images, or other arrays, one for each sample
+            values = values.reshape(len(values), math.prod(values.shape[1:]))
+        if values.dtype == object and pd.api.types.infer_dtype(values.ravel()) in _NUMBERS:
+            values = values.astype(np.float64)
     if values.ndim != 2 or values.shape[1] == 0:
         raise ValueError(
-            f"View {name!r} has shape {values.shape}, but must be samples × features. "
-            "Reshape a single feature with x.reshape(-1, 1), a single sample with x.reshape(1, -1)."
+            f"View {name!r} has shape {values.shape}, but must be samples × features. Reshape your "
+            "data: a single feature with x.reshape(-1, 1), a single sample with x.reshape(1, -1)."
         )
     if values.dtype.kind not in "biuf":
         raise ValueError(f"View {name!r} must hold real numbers, but holds {values.dtype}.")
@@ -67,100 +93,9 @@ def _parse_view(name: str, values: Any, ids: Any, columns: Any) -> View:
         name,
         sp.csr_array(values) if sp.issparse(values) else values,
         ids if ids is None or isinstance(ids, pd.Index) else pd.Index(to_numpy(ids)),
-        None if columns is None else pd.Index(columns).to_numpy(copy=True),
+        None if columns is None else pd.Index(columns, tupleize_cols=False).to_numpy(copy=True),
+        levels,
     )
-
-
-def _table_values(name: str, table: pd.DataFrame) -> np.ndarray:
-    for column, dtype in table.infer_objects().dtypes.items():
-        if dtype.kind not in "biuf" and table[column].notna().to_numpy().any():
-            raise ValueError(
-                f"Column {column!r} of view {name!r} holds {dtype}, not numbers. "
-                "Drop it, encode it, or make it the index if it holds the sample IDs."
-            )
-    return table.to_numpy(dtype=np.float64, na_value=np.nan)
-
-
-def align(views: Sequence[View]) -> tuple[pd.Index, list[np.ndarray]]:
-    """Join views by ID where all have IDs, and else by position.
-
-    Returns the samples' IDs, in order of first appearance, and for each view its rows' samples.
-    """
-    indexes = [(view.name, view.ids) for view in views if view.ids is not None]
-    for name, index in indexes:
-        if index.has_duplicates:
-            raise ValueError(
-                f"View {name!r} repeats the sample ID {index[index.duplicated()].tolist()[0]!r}. "
-                "Each sample needs one row."
-            )
-    # A default index only counts rows: joining on it would pair unrelated samples.
-    counted = all(isinstance(i, pd.RangeIndex) and (i.start, i.step) == (0, 1) for _, i in indexes)
-    if len(indexes) == len(views) and not counted:
-        ids = indexes[0][1].append([index for _, index in indexes[1:]]).unique()
-        return ids, [ids.get_indexer(index) for _, index in indexes]
-
-    size = views[0].values.shape[0]
-    for view in views:
-        if view.values.shape[0] != size:
-            raise ValueError(
-                f"View {view.name!r} has {view.values.shape[0]:,} rows, but {views[0].name!r} has "
-                f"{size:,}. Give DataFrames indexed by sample ID to align samples by ID."
-            )
-    if any(not index.equals(indexes[0][1]) for _, index in indexes):
-        bare = next(view.name for view in views if view.ids is None)
-        raise ValueError(
-            f"View {bare!r} has no sample IDs, and the other views order theirs differently. "
-            "Give every view as a DataFrame to align samples by ID."
-        )
-    return indexes[0][1] if indexes else pd.RangeIndex(size), [np.arange(size)] * len(views)
-
-
-def by_id(what: str, table: Any, ids: pd.Index) -> Any:
-    """Order a pandas object's rows like `ids`, unless its index only counts rows."""
-    if table.index.equals(pd.RangeIndex(len(ids))) and not ids.isin(table.index).all():
-        return table
-    absent = ids[~ids.isin(table.index)]
-    if len(absent):
-        raise ValueError(f"{what} has no row for sample {absent.tolist()[0]!r}.")
-    if table.index.has_duplicates:
-        repeated = table.index[table.index.duplicated()].tolist()[0]
-        raise ValueError(f"{what} repeats the sample ID {repeated!r}.")
-    return table.loc[ids]
-
-
-def parse_mask(mask: Any, ids: pd.Index, names: list[str]) -> np.ndarray:
-    """Return the mask as booleans of shape [N, V]."""
-    if isinstance(mask, pd.DataFrame):
-        mask = by_id("mask", mask, ids).rename(columns=str)
-        if set(mask.columns) == set(names):
-            mask = mask[names]
-        elif set(mask.columns) & set(names):
-            raise ValueError(
-                f"mask has the columns {list(mask.columns)}, but the views are {names}."
-            )
-    mask = to_numpy(mask)
-    if mask.shape != (len(ids), len(names)):
-        raise ValueError(
-            f"mask has shape {mask.shape}, but there are {len(ids):,} samples "
-            f"and {len(names)} views."
-        )
-    if not np.isin(mask, (0, 1)).all():
-        raise ValueError("mask must hold 1 or True where a view is observed, and else 0 or False.")
-    return mask.astype(bool)
-
-
-def parse_labels(y: Any, ids: pd.Index) -> tuple[Tensor, np.ndarray]:
-    """Return integer codes and the sorted class names that they index."""
-    labels = to_numpy(by_id("y", y, ids) if isinstance(y, pd.Series | pd.DataFrame) else y)
-    if labels.shape not in ((len(ids),), (len(ids), 1), (1, len(ids))):
-        raise ValueError(f"y has shape {labels.shape}, but there are {len(ids):,} samples.")
-    codes, classes = pd.factorize(labels.ravel(), sort=True)
-    if (codes < 0).any():
-        raise ValueError(
-            f"Sample {ids[codes < 0].tolist()[0]!r} has no label. Label every sample or none; "
-            "clustering needs none."
-        )
-    return torch.from_numpy(codes.astype(np.int64)), classes
 
 
 def place_view(
@@ -194,10 +129,23 @@ def place_view(
             values = values[rows[kept].argsort()]
         starts = values.indptr[np.concatenate([[0], observed.cumsum()])]
         x = sp.csr_array((values.data, values.indices, starts), shape=(len(allowed), width))
-    else:
-        x = np.zeros((len(allowed), width), dtype=np.float32)
-        x[rows[kept]] = values
-    return to_tensor(x), torch.from_numpy(observed)
+        return to_tensor(x), torch.from_numpy(observed)
+    x = np.zeros((len(allowed), width), np.float64 if _needs_float64(values) else np.float32)
+    x[rows[kept]] = values
+    return torch.from_numpy(x), torch.from_numpy(observed)
+
+
+def _needs_float64(values: np.ndarray) -> bool:
+    """Whether float32 would blur some column, as it does time stamps or values plus 1e9."""
+    if np.can_cast(values.dtype, np.float32) or len(values) == 0:
+        return False
+    sample = np.sort(values[:: -(-len(values) // 100)].astype(np.float64), axis=0)  # NaN goes last
+    known = np.maximum((sample == sample).sum(axis=0), 1) - 1
+    low, high = np.take_along_axis(sample, np.stack([known // 10, known - known // 10]), axis=0)
+    rounding = np.maximum(*(abs(ends - ends.astype(np.float32)) for ends in (low, high)))
+    # Where the rows show no spread, as one new sample does not, it is taken for 1.
+    spread = np.where(high - low > 1e-13 * abs(high), high - low, 1)
+    return bool((rounding > _TOLERATED_ROUNDING * spread).any())
 
 
 def _refuse_ambiguous_zeros(name: str, nonzeros: np.ndarray, width: int) -> None:

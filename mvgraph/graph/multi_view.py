@@ -1,9 +1,6 @@
 """The one graph that every builder, query and estimator works on."""
 
 import copy
-import keyword
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,18 +12,14 @@ from torch_geometric.data import HeteroData
 
 from mvgraph._arrays import keep_rows, to_numpy, to_scipy
 from mvgraph._checks import check_choice
-from mvgraph.graph import inputs
+from mvgraph.graph import alignment, attributes, inputs
+from mvgraph.graph.names import node_types
+from mvgraph.graph.patterns import linked_views
 
-# A node type becomes a key of `ModuleDict` under `to_hetero`, and shares the graph's namespace.
-_RESERVED = {
-    *dir(torch.nn.ModuleDict()),
-    *keyword.kwlist,
-    "y",
-    "ids",
-    "classes",
-    "zero_rows",
-    "knn",
-}
+# Everything else on a graph is the user's own.
+_OF_COLUMNS = ("name", "columns", "levels")
+_OF_VIEWS = ("x", "observed", "imputed", *_OF_COLUMNS)
+_OF_GRAPH = ("ids", "y", "classes", "zero_rows", "sample_table")
 
 
 class MultiViewGraph(HeteroData):
@@ -34,7 +27,8 @@ class MultiViewGraph(HeteroData):
 
     Each view is a node type that holds all N samples in the same order:
 
-    - ``graph[v].x``: ``[N, d_v]`` float32, dense or sparse COO, zero where the view is missing;
+    - ``graph[v].x``: ``[N, d_v]`` float32, dense or sparse COO, zero where the view is missing.
+      It is float64 if float32 would blur a column whose offset dwarfs its spread;
     - ``graph[v].observed``: ``[N]`` bool;
     - ``graph[v].imputed``: ``[N]`` bool, once :class:`~mvgraph.transforms.SelectiveImpute` has
       run. Such rows hold estimates in ``x``, and stay unobserved;
@@ -57,6 +51,7 @@ class MultiViewGraph(HeteroData):
         *,
         sample_ids: Any = None,
         columns: Mapping[str, Any] | None = None,
+        obs: Any = None,
         zero_rows: str | None = None,
         allow_empty_views: bool = False,
     ) -> "MultiViewGraph":
@@ -67,7 +62,8 @@ class MultiViewGraph(HeteroData):
         views
             A list or dict of ``[samples, features]`` arrays, tensors, sparse matrices or
             DataFrames. DataFrames are joined by index; a sample absent from one lacks that view,
-            as does one whose row is all NaN.
+            as does one whose row is all NaN. A DataFrame's categories, and its text columns of few
+            levels, become a 0/1 column for each level. Images are flattened.
         mask
             ``[N, V]``, true where a view is observed. The other rows are never read.
         y
@@ -76,6 +72,8 @@ class MultiViewGraph(HeteroData):
             One ID for each sample, or a dict that gives each view's IDs to join the views by.
         columns
             Feature names by view, for views that are not DataFrames.
+        obs
+            A DataFrame of sample attributes, aligned by its index. They are never features.
         zero_rows
             Whether all-zero rows are ``"observed"`` or ``"missing"``. By default they are
             observed, but many of them in a view with hardly any other zero, and no mask, raise.
@@ -85,24 +83,27 @@ class MultiViewGraph(HeteroData):
         check_choice("zero_rows", zero_rows, (None, "observed", "missing"))
         parsed = inputs.parse_views(views, sample_ids, columns)
         names = [view.name for view in parsed]
-        ids, rows = inputs.align(parsed)
+        ids, rows = alignment.align(parsed)
         graph = cls()
         if zero_rows is not None:
             graph.zero_rows = zero_rows  # a fitted model reads new samples in the same way
         if mask is None:
             allowed = np.ones((len(ids), len(names)), dtype=bool)
         else:
-            allowed, zero_rows = inputs.parse_mask(mask, ids, names), zero_rows or "observed"
+            allowed, zero_rows = alignment.parse_mask(mask, ids, names), zero_rows or "observed"
 
-        for v, (view, node_type) in enumerate(zip(parsed, _node_types(names), strict=True)):
+        for v, (view, node_type) in enumerate(zip(parsed, node_types(names), strict=True)):
             store = graph.get_node_store(node_type)
             store.x, store.observed = inputs.place_view(view, rows[v], allowed[:, v], zero_rows)
             store.name = view.name
             if view.columns is not None:
                 store.columns = view.columns
+            if view.levels is not None:
+                store.levels = view.levels
         graph.ids = ids.to_numpy(copy=True)
+        graph.sample_table = alignment.parse_obs(obs, ids)
         if y is not None:
-            graph._global_store.y, graph.classes = inputs.parse_labels(y, ids)
+            graph._global_store.y, graph.classes = alignment.parse_labels(y, ids)
         graph.check_observed(allow_empty_views=allow_empty_views)
         return graph
 
@@ -138,6 +139,34 @@ class MultiViewGraph(HeteroData):
         return np.concatenate(self.ids) if isinstance(self.ids, list) else self.ids
 
     @property
+    def obs(self) -> pd.DataFrame:
+        """The samples' attributes, in their order and indexed by ID. They are never features.
+
+        Change the table in place, or assign another, which is aligned by ID. A `Batch` gives a
+        joined copy of its graphs' tables, so there only assignment works.
+        """
+        table = self._global_store.get("sample_table")
+        if isinstance(table, list):
+            return pd.concat(table)
+        if table is None or not table.index.equals(alignment.sample_index(self.sample_ids)):
+            self.obs = table  # its rows were sorted or dropped in place
+            return self.obs
+        return table
+
+    @obs.setter
+    def obs(self, obs: Any) -> None:
+        table = alignment.parse_obs(obs, alignment.sample_index(self.sample_ids))
+        if sizes := self._batch_sizes:
+            ends = np.cumsum(sizes)
+            table = [table.iloc[end - size : end] for size, end in zip(sizes, ends, strict=True)]
+        self.sample_table = table
+
+    @property
+    def _batch_sizes(self) -> list[int]:
+        """The number of samples in each graph of a `Batch`; empty for a single graph."""
+        return [len(ids) for ids in self.ids] if isinstance(self.ids, list) else []
+
+    @property
     def class_names(self) -> np.ndarray | None:
         """The classes that the codes in `y` stand for."""
         classes = self._global_store.get("classes")
@@ -150,7 +179,7 @@ class MultiViewGraph(HeteroData):
         if not isinstance(classes, list):
             return y
         # Each graph of a Batch numbered its own classes.
-        parts = y.cpu().split([len(ids) for ids in self.ids])
+        parts = y.cpu().split(self._batch_sizes)
         names = np.concatenate([c[part.numpy()] for c, part in zip(classes, parts, strict=True)])
         return torch.as_tensor(pd.Index(self.class_names).get_indexer(names), device=y.device)
 
@@ -176,6 +205,10 @@ class MultiViewGraph(HeteroData):
         """A view's feature names, if it came with any."""
         return _unbatched(self[view].get("columns"))
 
+    def column_levels(self, view: str) -> np.ndarray | None:
+        """If a view has categories: for each column None, or its ``(category, level)``."""
+        return _unbatched(self[view].get("levels"))
+
     def to_views(self) -> dict[str, Any]:
         """Copy the data out as ``{name: array}``, with NaN rows where a view is missing.
 
@@ -193,33 +226,40 @@ class MultiViewGraph(HeteroData):
     def select(self, index: Any) -> "MultiViewGraph":
         """Take the same samples from every view, by positions, a slice or a boolean mask.
 
-        The result has no edges, since they could lead to samples that it lacks.
+        `obs`, your own attributes and your own relations follow their samples. The kNN edges are
+        dropped, since they were chosen among samples that the result may lack.
         """
-        rows = np.arange(self.num_samples)
-        rows = np.atleast_1d(rows[index if isinstance(index, slice) else to_numpy(index)])
+        size, sizes = self.num_samples, self._batch_sizes
+        rows = np.arange(size)
+        rows = np.atleast_1d(rows[index if isinstance(index, slice) else to_numpy(index)]).copy()
+
+        def taken(store: Any, but: tuple[str, ...]) -> dict[str, Any]:
+            return {
+                key: attributes.take(attributes.join_graphs(value, sizes), rows, size)
+                for key, value in store.items()
+                if key not in but
+            }
+
         graph = MultiViewGraph()
-        for name, (node_type, store) in zip(self.views, self.node_items(), strict=True):
-            taken = torch.as_tensor(rows.copy(), device=store.x.device)
-            new = graph.get_node_store(node_type)
-            x = store.x.index_select(0, taken)
-            new.x, new.observed = x.coalesce() if x.is_sparse else x, store.observed[taken]
-            new.name = name
-            if "imputed" in store:
-                new.imputed = store.imputed[taken]
-            if "columns" in store:
-                new.columns = self.column_names(name)
-        graph.ids = self.sample_ids[rows]
+        for node_type, store in self.node_items():
+            derived = ("num_nodes", "batch", "ptr") if "ptr" in store else ("num_nodes",)
+            shared = {key: _unbatched(store[key]) for key in _OF_COLUMNS if key in store}
+            graph.get_node_store(node_type).update(shared | taken(store, (*_OF_COLUMNS, *derived)))
+        for relation, store in self.edge_items():
+            if relation[1] != "knn" and "edge_index" in store:
+                graph.get_edge_store(*relation).update(attributes.take_edges(store, rows, size))
+        graph._global_store.update(taken(self._global_store, _OF_GRAPH))
+        graph.ids, graph.sample_table = self.sample_ids[rows], self.obs.take(rows)
         if rule := self.zero_rule:
             graph.zero_rows = rule
         if (y := self.y) is not None:
-            graph._global_store.y = y[torch.as_tensor(rows.copy(), device=y.device)]
-            graph.classes = self.class_names
+            graph._global_store.y, graph.classes = attributes.take(y, rows, size), self.class_names
         return graph
 
     def hide(self, hidden: Tensor) -> "MultiViewGraph":
         """Copy the graph with the ``[N, V]`` positions in `hidden` erased.
 
-        The result has no edges and no imputed rows, since both were drawn from the erased rows.
+        The result has no kNN edges and no imputed rows, since both were drawn from the erased rows.
         """
         graph = self.select(slice(None))
         for store, column in zip(graph.node_stores, hidden.T, strict=True):
@@ -236,11 +276,47 @@ class MultiViewGraph(HeteroData):
         """
         graph = copy.copy(self)
         for store, x, present in zip(graph.node_stores, xs, self.present.T, strict=True):
-            if x.shape[1] != store.x.shape[1] and "columns" in store:
-                # A Batch keeps an entry for each graph, or it could not be taken apart again.
-                batched = isinstance(store.columns, list)
-                store.columns = [None] * len(store.columns) if batched else None
+            for key in ["levels"] if x.shape[1] == store.x.shape[1] else ["levels", "columns"]:
+                if key in store:
+                    # A Batch keeps an entry for each graph, or it could not be taken apart again.
+                    store[key] = [None] * len(self._batch_sizes) or None
             store.x = keep_rows(x.to(present.device), present)
+        return graph
+
+    def with_views(self, stores: Mapping[str, Any]) -> "MultiViewGraph":
+        """Copy the graph with these views, such as ``{"rna": graph["X"]}``, in this order.
+
+        Relations between the views that stay are kept. No data is copied.
+        """
+        graph, types = MultiViewGraph(), {}
+        graph._global_store.update(copy.copy(self)._global_store)
+        for (view, store), node_type in zip(stores.items(), node_types([*stores]), strict=True):
+            graph.get_node_store(node_type).update({**store, "name": view})
+            types[getattr(store, "_key", None)] = node_type
+        for (source, relation, target), store in self.edge_items():
+            if source in types and target in types:
+                graph.get_edge_store(types[source], relation, types[target]).update(store)
+        return graph
+
+    def rename_views(self, names: Mapping[str, str]) -> "MultiViewGraph":
+        """Copy the graph with other names for the views that are keys of `names`."""
+        for view in names:
+            self.view_index(view)
+        views = [names.get(view, view) for view in self.views]
+        if len(set(views)) < len(views):
+            raise ValueError(f"Each view needs its own name, but they would be {views}.")
+        return self.with_views(dict(zip(views, self.node_stores, strict=True)))
+
+    def without_attributes(self) -> "MultiViewGraph":
+        """Copy only the graph's views, IDs and edges: no labels, `obs` or other attributes."""
+        graph = MultiViewGraph()
+        for node_type, store in self.node_items():
+            kept = {key: _unbatched(store[key]) for key in _OF_VIEWS if key in store}
+            graph.get_node_store(node_type).update(kept)
+        for relation, store in self.edge_items():
+            kept = {key: store[key] for key in ("edge_index", "edge_weight") if key in store}
+            graph.get_edge_store(*relation).update(kept)
+        graph.ids, graph.zero_rows = self.sample_ids, self.zero_rule
         return graph
 
     def without_labels(self) -> "MultiViewGraph":
@@ -266,12 +342,9 @@ class MultiViewGraph(HeteroData):
         """Raise if the samples fall into groups that no view links."""
         self.check_observed()
         mask = self.mask.cpu()
-        linked = mask.T.float() @ mask.float() > 0
-        for _ in range(len(linked).bit_length()):
-            linked = linked.float() @ linked.float() > 0
-        if not linked.all():
+        if len(linked := linked_views(mask)) > 1:
             groups = []
-            for views in linked.unique(dim=0).flip(0):
+            for views in linked:
                 ids = self.sample_ids[mask[:, views].any(dim=1).numpy()].tolist()
                 names = [name for name, inside in zip(self.views, views, strict=True) if inside]
                 groups.append(f"{len(ids):,} samples in {names} (such as {ids[0]!r})")
@@ -299,6 +372,18 @@ class MultiViewGraph(HeteroData):
             key = (types.get(key[0], key[0]), *key[1:-1], types.get(key[-1], key[-1]))
         return super()._to_canonical(key)
 
+    def __setattr__(self, key: str, value: Any) -> None:
+        if key == "obs":  # HeteroData never calls a property's setter
+            object.__setattr__(self, key, value)
+        else:
+            super().__setattr__(key, value)
+
+    def __copy__(self) -> "MultiViewGraph":
+        graph = super().__copy__()
+        if isinstance(table := self._global_store.get("sample_table"), pd.DataFrame):
+            graph.sample_table = table.copy()  # or a column added to one would appear in both
+        return graph
+
     def __getitem__(self, *args: Any) -> Any:
         key = self._to_canonical(*args)
         if key not in self._global_store:
@@ -325,9 +410,16 @@ class MultiViewGraph(HeteroData):
             if (key, "knn", key) in self.edge_types:
                 facts.append(f"{self[key, 'knn', key].num_edges:,} edges")
             lines.append(f"  {name:{width}}  {', '.join(facts)}")
+        if len(names := self.obs.columns):
+            lines.append(f"  obs: {', '.join(map(str, names))}")
         if (classes := self.class_names) is not None:
             lines.append(f"  labels: {len(classes):,} classes")
         return "\n".join(lines)
+
+
+def as_graph(data: Any) -> MultiViewGraph:
+    """`data` if it is a graph, and else the graph of the views in it."""
+    return data if isinstance(data, MultiViewGraph) else MultiViewGraph.from_views(data)
 
 
 def _unbatched(value: Any) -> Any:
@@ -337,17 +429,3 @@ def _unbatched(value: Any) -> Any:
     if not all(np.array_equal(value[0], other) for other in value):
         raise ValueError("The graphs of a Batch need the same views and columns, in one order.")
     return value[0]
-
-
-def _node_types(names: list[str]) -> list[str]:
-    """Derive ASCII identifiers that clash with no name, with no other and with nothing in PyG."""
-    types: list[str] = []
-    for name in names:
-        plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-        stem = "_".join(re.findall("[A-Za-z0-9]+", plain))
-        if not stem.isidentifier() or stem in _RESERVED:
-            stem = f"view_{stem}".rstrip("_")
-        taken = {*types, *names} - {name}
-        candidates = (stem, *(f"{stem}_{i}" for i in range(2, len(taken) + 3)))
-        types.append(next(c for c in candidates if c not in taken))
-    return types

@@ -1,5 +1,7 @@
-"""The views and columns that a model was fitted on, and the matching of new samples to them."""
+"""The views and columns that a fit had, and the matching of new samples to them."""
 
+import copy
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +10,13 @@ import pandas as pd
 import scipy.sparse as sp
 import torch
 
+from mvgraph._arrays import keep_rows, to_numpy, to_scipy, to_tensor
+from mvgraph._memory import check_memory
+from mvgraph.graph.categories import level_columns
+from mvgraph.graph.inputs import is_matrix
 from mvgraph.graph.multi_view import MultiViewGraph
+
+_MOST_LACKING = 0.25  # of a view's columns; a table that lacks more is probably another one
 
 
 @dataclass
@@ -18,71 +26,142 @@ class Schema:
     views: list[str]
     widths: list[int]
     columns: list[np.ndarray | None]
-    zero_rows: str | None
+    zero_rows: str | None = None
+    levels: list[np.ndarray | None] | None = None  #: as from `MultiViewGraph.column_levels`
 
     @classmethod
     def of(cls, graph: MultiViewGraph) -> "Schema":
         widths = [store.x.shape[1] for store in graph.node_stores]
         columns = [graph.column_names(view) for view in graph.views]
-        return cls(graph.views, widths, columns, graph.zero_rule)
+        levels = [graph.column_levels(view) for view in graph.views]
+        any_levels = any(found is not None for found in levels)
+        return cls(graph.views, widths, columns, graph.zero_rule, levels if any_levels else None)
+
+    def levels_of(self, v: int) -> np.ndarray | None:
+        return None if self.levels is None else self.levels[v]
+
+    def table_columns(self, v: int) -> list[Any] | None:
+        """The names of view v's columns as its table had them, with each category once."""
+        columns, levels = self.columns[v], self.levels_of(v)
+        if columns is None or levels is None:
+            return None if columns is None else list(columns)
+        first = {places[0]: name for name, places in level_columns(levels).items()}
+        return [first.get(j, name) for j, name in enumerate(columns) if j in first or not levels[j]]
 
     def name_views(self, data: Any) -> Any:
-        """Give the views in a list the model's names, by position."""
-        if not isinstance(data, list | tuple):
+        """Give the views in a list the fitted names, by position, and tables the fitted types."""
+        data = [data] if is_matrix(data) else data
+        if isinstance(data, list | tuple):
+            if len(data) != len(self.views):
+                raise ValueError(
+                    f"Got {len(data)} views without names, but the model has {self.views}. "
+                    "Give a dict by view name to leave some out."
+                )
+            data = dict(zip(self.views, data, strict=True))
+        if not isinstance(data, dict):
             return data
-        if len(data) != len(self.views):
-            raise ValueError(
-                f"The list holds {len(data)} views, but the model has {self.views}. "
-                "Give a dict by view name to leave some out."
-            )
-        return dict(zip(self.views, data, strict=True))
+        return {name: self._typed(str(name), x) for name, x in data.items()}
+
+    def _typed(self, name: str, table: Any) -> Any:
+        """A few new samples cannot show which columns are categories, but the fit knows."""
+        if not isinstance(table, pd.DataFrame) or name not in self.views:
+            return table
+        v = self.views.index(name)
+        wanted = table.columns.map(str).isin(list(map(str, self.table_columns(v) or ())))
+        table = table.loc[:, wanted] if wanted.any() and not wanted.all() else table
+        categories = [c for c in level_columns(self.levels_of(v)) if c in table.columns]
+        return table.astype(dict.fromkeys(categories, "category")) if categories else table
 
     def match(self, data: Any) -> MultiViewGraph:
-        """Arrange new samples as the training data was: by name, or by position for a list."""
+        """Arrange new samples as the fitted ones were: by name, or by position for a list.
+
+        A graph keeps its attributes and edges, and a view that it lacks is added as missing.
+        """
         if not isinstance(data, MultiViewGraph):
             data = MultiViewGraph.from_views(
                 self.name_views(data), zero_rows=self.zero_rows, allow_empty_views=True
             )
         if unknown := [view for view in data.views if view not in self.views]:
             raise ValueError(f"The model has no view {unknown[0]!r}; its views are {self.views}.")
-
-        given, mask = (
-            data.to_views(),
-            torch.zeros(data.num_samples, len(self.views), dtype=torch.bool),
-        )
-        views, present = {}, data.present.cpu()
-        for v, name in enumerate(self.views):
-            if name in given:
-                views[name] = self.order_columns(v, given[name], data.column_names(name))
-                mask[:, v] = present[:, data.view_index(name)]
-            else:
-                views[name] = sp.csr_array((len(mask), self.widths[v]), dtype=np.float32)
-        graph = MultiViewGraph.from_views(views, mask, allow_empty_views=True)
-        graph.ids = data.sample_ids
-        for name, imputed in zip(data.views, data.imputed.cpu().T, strict=True):
-            if imputed.any():
-                graph[name].observed, graph[name].imputed = graph[name].observed & ~imputed, imputed
+        data.validate()
+        data.check_observed(allow_empty_views=True)
+        if data.views != self.views:
+            data = self._with_all_views(data)
+        graph = copy.copy(data)
+        for v, (name, store) in enumerate(zip(self.views, graph.node_stores, strict=True)):
+            if not self._in_order(v, store.x.shape[1], columns := graph.column_names(name)):
+                x = to_scipy(store.x) if store.x.is_sparse else to_numpy(store.x)
+                x = self.order_columns(v, x, columns, warn=True)
+                x = to_tensor(x) if sp.issparse(x) else torch.from_numpy(x)
+                store.x = keep_rows(x.to(store.x.device), graph.present[:, v])
+                store.columns, store.levels = self.columns[v], self.levels_of(v)
         return graph
 
-    def order_columns(self, v: int, x: Any, columns: np.ndarray | None) -> Any:
-        """Put the `columns` of `x` in the order that view v had in fit."""
-        name, wanted = self.views[v], self.columns[v]
-        if wanted is None or columns is None or np.array_equal(wanted, columns):
-            if x.shape[1] != self.widths[v]:
-                raise ValueError(
-                    f"View {name!r} has {x.shape[1]:,} columns, but had {self.widths[v]:,} in fit."
-                )
-            return x
-        # As text, since a file turns the column 0 into "0".
-        have, want = (pd.Index(names).map(str) for names in (columns, wanted))
-        if have.equals(want):
-            return x
-        if have.has_duplicates or want.has_duplicates:
-            raise ValueError(f"View {name!r} repeats column names, so keep their order from fit.")
-        order = have.get_indexer(want)
-        if (order < 0).any():
+    def _with_all_views(self, data: MultiViewGraph) -> MultiViewGraph:
+        nobody = torch.zeros_like(data.node_stores[0].observed)
+
+        def absent(width: int) -> dict[str, Any]:
+            x = to_tensor(sp.csr_array((len(nobody), width)))
+            return {"x": x.to(nobody.device), "observed": nobody}
+
+        widths = zip(self.views, self.widths, strict=True)
+        return data.with_views({v: data[v] if v in data.views else absent(d) for v, d in widths})
+
+    def _in_order(self, v: int, width: int, columns: np.ndarray | None) -> bool:
+        """Whether the columns are view v's as they stand. Without names, they have to be."""
+        wanted = self.columns[v]
+        if wanted is not None and columns is not None:
+            # As text too, since a file turns the column 0 into "0".
+            return np.array_equal(wanted, columns) or [*map(str, wanted)] == [*map(str, columns)]
+        if width != self.widths[v]:
             raise ValueError(
-                f"View {name!r} lacks {(order < 0).sum():,} of the columns that it had in fit, "
-                f"such as {want[order < 0][0]!r}."
+                f"View {self.views[v]!r} has {width:,} columns, but had {self.widths[v]:,} in fit."
             )
-        return x[:, order]
+        return True
+
+    def order_columns(self, v: int, x: Any, columns: Any, *, warn: bool = False) -> Any:
+        """Put the `columns` of `x` in view v's order, with NaN for absent ones and new levels."""
+        if self._in_order(v, x.shape[1], columns) or (wanted := self.columns[v]) is None:
+            return x
+        have, want = (pd.Index(list(map(str, names))) for names in (columns, wanted))
+        if have[have.isin(want)].has_duplicates or want.has_duplicates:
+            raise ValueError(
+                f"View {self.views[v]!r} repeats column names, so keep their order from fit."
+            )
+        places = pd.Series(np.arange(len(have)), have)[~have.duplicated()]
+        order = places.reindex(want, fill_value=-1).to_numpy()
+        categories = level_columns(self.levels_of(v))
+        plain = np.ones(len(want), dtype=bool)
+        plain[[j for levels in categories.values() for j in levels]] = False
+        lacking = [*want[plain & (order < 0)]]
+        lacking += [str(c) for c in categories if not have.str.startswith(f"{c}=").any()]
+        self._check_lacking(v, lacking, warn)
+
+        if (order < 0).any():
+            x = _with_unknown_column(x, int((order < 0).sum()))
+        x = x[:, order % x.shape[1]]
+        for levels in categories.values():
+            block = np.nan_to_num(x[:, levels])
+            x[:, levels] = np.where(block.any(axis=1, keepdims=True), block, np.nan)
+        return x
+
+    def _check_lacking(self, v: int, lacking: list[str], warn: bool) -> None:
+        if lacking:
+            count = len(self.table_columns(v) or ())
+            fact = (
+                f"View {self.views[v]!r} lacks {len(lacking):,} of the {count:,} columns that it "
+                f"had in fit, such as {lacking[0]!r}."
+            )
+            if len(lacking) > _MOST_LACKING * count:
+                raise ValueError(f"{fact} At most a quarter may be absent.")
+            if warn:
+                warnings.warn(f"{fact} They count as unknown.", stacklevel=5)
+
+
+def _with_unknown_column(x: Any, copies: int) -> Any:
+    """Append a column of NaN, which the caller repeats."""
+    check_memory(f"Adding {copies:,} absent columns", 40 * copies * x.shape[0], "Give fewer rows.")
+    unknown = np.full((x.shape[0], 1), np.nan, dtype=np.float32)
+    if sp.issparse(x):
+        return sp.hstack([x, sp.csr_array(unknown)], format="csr")
+    return np.hstack([x, unknown])

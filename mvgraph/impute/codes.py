@@ -1,22 +1,44 @@
 """Predict the codes of missing views, by blending transferred neighbours with ridge regressions."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from scipy.optimize import nnls
 
 from mvgraph import edges
-from mvgraph.edges.transfer import Transfer
+from mvgraph.edges.effort import Effort
+from mvgraph.edges.transfer import NEUTRAL, Transfer
 from mvgraph.impute.ridge import Ridge
 
-_NEIGHBORS = 10
-_MOST_PROBES = 256  # training rows on which the predictors are tried, for each pattern and view
-_FEW_PROBES = 30  # with fewer, rows that have only part of the pattern are tried too
-_FEW_PAIRS = 5  # two views that share fewer rows get no regression
+
+@dataclass
+class BlendRules:
+    """The constants of `CodeBlender`."""
+
+    neighbors: int
+    most_probes: int  #: training rows on which the predictors are tried, for each pattern and view
+    few_probes: int  #: with fewer, rows that have only part of the pattern are tried too
+    few_pairs: int  #: two views that share fewer rows get no regression
+    penalties: np.ndarray  #: for `Ridge`
+    neutral: float  #: for `Transfer`
+    effort: Effort
+
+    @classmethod
+    def default(cls) -> "BlendRules":
+        return cls(
+            neighbors=10,
+            most_probes=256,
+            few_probes=30,
+            few_pairs=5,
+            penalties=np.logspace(-4, 3, 15),
+            neutral=NEUTRAL,
+            effort=Effort.thorough(),
+        )
 
 
-class Forecaster:
+class CodeBlender:
     """Training codes ``[N, w_v]`` and their ``[N, V]`` mask, made ready to predict from.
 
     For each pattern of observed views, the predictors of another view are the mean of a sample's
@@ -25,11 +47,13 @@ class Forecaster:
     left out of their own neighbours and regressions.
     """
 
-    def __init__(self, codes: list[np.ndarray], mask: np.ndarray) -> None:
-        self.codes, self.mask = codes, mask
+    def __init__(self, codes: list[np.ndarray], mask: np.ndarray, rules: BlendRules) -> None:
+        self.codes, self.mask, self.rules = codes, mask, rules
         self.centres = [x[seen].mean(axis=0) for x, seen in zip(codes, mask.T, strict=True)]
         self.sources = [torch.from_numpy(x) for x in codes]
-        self.transfer = Transfer(self.sources, torch.from_numpy(mask), _NEIGHBORS)
+        self.transfer = Transfer(
+            self.sources, torch.from_numpy(mask), rules.neighbors, rules.neutral, rules.effort
+        )
         self.ridges: dict[tuple[int, int], Ridge] = {}
         # Files are often sorted by class, so the first rows would be no fair probes.
         self.order = np.random.default_rng(0).permutation(len(mask))
@@ -46,7 +70,7 @@ class Forecaster:
         known = np.vstack([self.mask[pool] & pattern, np.tile(pattern, (len(codes[0]), 1))])
         xs = [np.vstack([old[pool], new]) for old, new in zip(self.codes, codes, strict=True)]
         queries = [torch.from_numpy(x) for x in xs]
-        found = self.transfer(queries, torch.from_numpy(known), _NEIGHBORS)
+        found = self.transfer(queries, torch.from_numpy(known), self.rules.neighbors)
         own = torch.from_numpy(np.concatenate([pool, np.full(len(codes[0]), -1)]))
         for v, rows in zip(targets, probes, strict=True):
             others = found[v][:, found[v][0] != own[found[v][1]]]
@@ -57,16 +81,18 @@ class Forecaster:
     def _probes(self, pattern: np.ndarray, v: int) -> np.ndarray:
         """Training rows that have view v, and as much of `pattern` as enough of them do."""
         shared = (self.mask[:, pattern].sum(axis=1) * self.mask[:, v])[self.order]
-        needed = max(np.sort(shared)[-_FEW_PROBES:][0], 1)
-        best = np.argsort(-shared, kind="stable")[:_MOST_PROBES]
+        needed = max(np.sort(shared)[-self.rules.few_probes :][0], 1)
+        best = np.argsort(-shared, kind="stable")[: self.rules.most_probes]
         return self.order[best[shared[best] >= needed]]
 
     def _ridge(self, u: int, v: int) -> Ridge | None:
         """The regression of view v on view u, if enough rows have both."""
         if (u, v) not in self.ridges:
             both = self.mask[:, u] & self.mask[:, v]
-            if both.sum() >= _FEW_PAIRS:
-                self.ridges[u, v] = Ridge(self.codes[u][both], self.codes[v][both])
+            if both.sum() >= self.rules.few_pairs:
+                self.ridges[u, v] = Ridge(
+                    self.codes[u][both], self.codes[v][both], self.rules.penalties
+                )
         return self.ridges.get((u, v))
 
     def _blend(
@@ -79,7 +105,7 @@ class Forecaster:
         v: int,
     ) -> tuple[np.ndarray, np.ndarray]:
         truth, centre = self.codes[v][probes], self.centres[v]
-        if len(probes) < _FEW_PAIRS:  # nothing to learn weights or errors from
+        if len(probes) < self.rules.few_pairs:  # nothing to learn weights or errors from
             return neighbors, truth[:0]
         made, tried = [neighbors - centre], [probe_neighbors - centre]
         for u in np.flatnonzero(pattern).tolist():

@@ -7,18 +7,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
+import torch
 
-from mvgraph._arrays import to_numpy
+from mvgraph._arrays import to_dense, to_numpy
 from mvgraph._checks import check_choice
 from mvgraph._memory import check_memory
 from mvgraph.edges.support import support_blocks
-from mvgraph.features.dense import REDUCED_WIDTH, observed_rows
-from mvgraph.graph import MultiViewGraph, inputs
+from mvgraph.features.dense import observed_rows
+from mvgraph.features.reduction import REDUCED_WIDTH
+from mvgraph.features.scaling import Scaling
+from mvgraph.graph import MultiViewGraph
+from mvgraph.graph.alignment import align, sample_index
+from mvgraph.graph.categories import level_columns
+from mvgraph.graph.inputs import parse_views
 from mvgraph.graph.schema import Schema
-from mvgraph.impute.codes import Forecaster
+from mvgraph.impute.codes import BlendRules, CodeBlender
 from mvgraph.impute.readout import ReadOut
-from mvgraph.transforms import ScaleViews
 
 
 class Imputation(NamedTuple):
@@ -33,31 +37,33 @@ class Imputer:
     """The training samples' codes, and each view's way back from codes to columns."""
 
     codes: list[np.ndarray]
-    mask: np.ndarray
+    observed: np.ndarray
     readouts: list[ReadOut]
-    reduction: ScaleViews | None  #: from scaled views to codes, where they are not the same
+    rules: BlendRules
+    reduction: Scaling | None = None  #: from scaled views to codes, where they are not the same
 
     @classmethod
     def fit(cls, graph: MultiViewGraph, scaled: MultiViewGraph) -> "Imputer":
         """Do only what needs the unreduced data. The rest waits for a call that may never come."""
         wide = any(store.x.shape[1] > REDUCED_WIDTH for store in scaled.node_stores)
-        reduction = ScaleViews("none", max_width=REDUCED_WIDTH).fit(scaled) if wide else None
+        reduction = Scaling.fit(scaled, "none", REDUCED_WIDTH) if wide else None
         codes, mask = _codes(scaled, reduction), graph.mask.numpy()
         readouts = [
             ReadOut.fit(observed_rows(store), x[seen])
             for store, x, seen in zip(graph.node_stores, codes, mask.T, strict=True)
         ]
-        return cls(codes, mask, readouts, reduction)
+        return cls(codes, mask, readouts, BlendRules.default(), reduction)
 
     @cached_property
-    def _forecast(self) -> Forecaster:
+    def _blender(self) -> CodeBlender:
         """Its indexes and regressions serve all later calls."""
-        return Forecaster(self.codes, self.mask)
+        return CodeBlender(self.codes, self.observed, self.rules)
 
     def __call__(
-        self, data: Any, views: str | Sequence[str] | None, schema: Schema, scaler: ScaleViews
+        self, data: Any, views: str | Sequence[str] | None, scaling: Scaling
     ) -> Imputation:
         """Complete the `views` of the samples in `data`, by default all views."""
+        schema = scaling.schema
         names = schema.views if views is None else [views] if isinstance(views, str) else views
         for name in names:
             check_choice("Each of views", name, schema.views)
@@ -66,40 +72,48 @@ class Imputer:
         values = _observed_values(data, graph, schema, wanted)
         deviations = {v: np.zeros_like(x) for v, x in values.items()}
 
-        mask, codes = graph.mask.numpy(), _codes(scaler.apply(graph), self.reduction)
+        mask, codes = graph.mask.numpy(), _codes(scaling(graph), self.reduction)
         for v, x in values.items():
             if len(rows := np.flatnonzero(mask[:, v] & np.isnan(x).any(axis=1))):
                 self.readouts[v].fill(x, deviations[v], rows)
         for block in support_blocks(graph.mask[:0], graph.mask):
             pattern, rows = block.pattern.numpy(), block.targets.numpy()
             if targets := [v for v in values if not pattern[v]]:
-                results = self._forecast([x[rows] for x in codes], pattern, targets)
+                results = self._blender([x[rows] for x in codes], pattern, targets)
                 for v, result in zip(targets, results, strict=True):
                     values[v][rows], deviations[v][rows] = self.readouts[v].rows(*result)
 
-        def tables(arrays: dict[int, np.ndarray]) -> dict[str, pd.DataFrame]:
-            return {
-                schema.views[v]: pd.DataFrame(
-                    x, sample_index(graph.sample_ids), _header(schema.columns[v]), copy=False
-                )
-                for v, x in arrays.items()
-            }
-
-        return Imputation(tables(values), tables(deviations))
+        index = sample_index(graph.sample_ids)
+        tables = {
+            schema.views[v]: _tables(values[v], deviations[v], index, schema, v) for v in values
+        }
+        return Imputation(*({name: pair[i] for name, pair in tables.items()} for i in range(2)))
 
 
-def sample_index(ids: np.ndarray) -> pd.Index:
-    """The index of every table of results."""
-    return pd.Index(ids, name="sample", tupleize_cols=False, copy=True)
+def _tables(
+    values: np.ndarray, deviations: np.ndarray, index: pd.Index, schema: Schema, v: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """View v's values and uncertainty, with each category back in one column."""
+    # From a list, pandas makes tuples a MultiIndex again.
+    header = None if (names := schema.table_columns(v)) is None else pd.Index(names)
+    if (levels := schema.levels_of(v)) is None:
+        frames = [pd.DataFrame(x, index, header, copy=False) for x in (values, deviations)]
+        return frames[0], frames[1]
+    filled, doubts = (
+        {j: x[:, j] for j, level in enumerate(levels) if not level} for x in (values, deviations)
+    )
+    for places in level_columns(levels).values():
+        shares, estimated = values[:, places], deviations[:, places].any(axis=1)
+        names = [level for _, level in levels[places]]
+        filled[places[0]] = pd.Categorical.from_codes(shares.argmax(axis=1), names)
+        chance = shares.max(axis=1) / shares.sum(axis=1).clip(1e-12)
+        doubts[places[0]] = np.where(estimated, 1 - chance, 0)
+    frames = [pd.DataFrame(x, index).sort_index(axis=1) for x in (filled, doubts)]
+    return frames[0].set_axis(header, axis=1), frames[1].set_axis(header, axis=1)
 
 
-def _header(columns: np.ndarray | None) -> pd.Index | None:
-    """From a list, pandas makes tuples a MultiIndex again."""
-    return None if columns is None else pd.Index(list(columns))
-
-
-def _codes(scaled: MultiViewGraph, reduction: ScaleViews | None) -> list[np.ndarray]:
-    reduced = scaled if reduction is None else reduction.apply(scaled)
+def _codes(scaled: MultiViewGraph, reduction: Scaling | None) -> list[np.ndarray]:
+    reduced = scaled if reduction is None else reduction(scaled)
     return [to_numpy(store.x) for store in reduced.node_stores]
 
 
@@ -112,9 +126,10 @@ def _observed_values(
     """
     given = {}
     if not isinstance(data, MultiViewGraph):
-        parsed = inputs.parse_views(schema.name_views(data), None, None)
-        given = {p.name: (p, rows) for p, rows in zip(parsed, inputs.align(parsed)[1], strict=True)}
+        parsed = parse_views(schema.name_views(data), None, None)
+        given = {p.name: (p, rows) for p, rows in zip(parsed, align(parsed)[1], strict=True)}
     exact = all(np.can_cast(view.values.dtype, np.float32) for view, _ in given.values())
+    exact &= all(store.x.dtype == torch.float32 for store in graph.node_stores)
     dtype = np.dtype(np.float32 if exact else np.float64)
 
     size, width = graph.num_samples, sum(schema.widths[v] for v in wanted)
@@ -132,5 +147,5 @@ def _observed_values(
             store = graph.node_stores[v]
             x, rows = observed_rows(store), np.flatnonzero(store.observed)
         values[v] = np.zeros((size, schema.widths[v]), dtype)
-        values[v][rows] = x.toarray() if sp.issparse(x) else x
+        values[v][rows] = to_dense(x)
     return values

@@ -80,6 +80,7 @@ class ReadOut:
         """Uncentre and clip; widen the variance for the error of the mean that it is about."""
         mean = self.mean[columns]
         deviation = np.sqrt(variance * (self.count + 1) / max(self.count - 1, 1))
+        offsets = offsets.astype(np.result_type(offsets, mean), copy=False)
         offsets += mean
         values = offsets.clip(self.low[columns], self.high[columns], out=offsets)
         return values, np.where(np.isnan(mean), np.nan, deviation)

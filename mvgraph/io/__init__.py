@@ -1,6 +1,6 @@
 """Read multi-view data from files, save graphs, and write results back into single-cell objects."""
 
-from mvgraph.io.archive.container import load_graph, save_graph
+from mvgraph.io.archive.graphs import load_graph, save_graph
 from mvgraph.io.reader import read
 from mvgraph.io.results import annotate
 from mvgraph.io.tables.labels import read_labels

@@ -1,5 +1,6 @@
 """Torch modules, and the papers' equations as pure functions."""
 
+from mvgraph.edges.latent import latent_points
 from mvgraph.nn.lrgr.contrastive import (
     global_realignment_loss,
     local_refinement_loss,
@@ -14,7 +15,6 @@ from mvgraph.nn.si3.gaussian import (
     coherence,
     gaussian_kl,
     impute_posterior,
-    latent_points,
     product_of_experts,
 )
 from mvgraph.nn.si3.mixture import MixturePrior

@@ -10,12 +10,12 @@ from torch import Tensor
 
 from mvgraph.nn.propagation import Propagation
 
-_DOUBT = 0.05  # the chance that a view's neighbours say nothing, which keeps one view from a veto
+DOUBT = 0.05  # the chance that a view's neighbours say nothing, which keeps one view from a veto
 
 
-def view_evidence(votes: Tensor, background: Tensor) -> Tensor:
+def view_evidence(votes: Tensor, background: Tensor, doubt: float) -> Tensor:
     """``log((1 − ε) · votes / background + ε)``: zero where neighbours vote as everyone does."""
-    return (votes * ((1 - _DOUBT) / background.clamp_min(1e-9))).add_(_DOUBT).log_()
+    return (votes * ((1 - doubt) / background.clamp_min(1e-9))).add_(doubt).log_()
 
 
 def refine_beliefs(
@@ -36,7 +36,7 @@ def refine_beliefs(
         logits = flat.mean(dim=0).log().repeat(len(flat), 1)
         for rows, propagate in views:
             votes = propagate(flat.index_select(0, rows))
-            logits.index_add_(0, rows, view_evidence(votes, votes.mean(dim=0)))
+            logits.index_add_(0, rows, view_evidence(votes, votes.mean(dim=0), DOUBT))
         # The floor keeps the products clear of denormal numbers, which are slow.
         beliefs = logits.view_as(beliefs).softmax(dim=2).add_(1e-12)
     return beliefs

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch_geometric.utils import remove_self_loops, to_dense_batch
 
 from mvgraph._memory import check_memory
-from mvgraph.edges.knn import table_to_edges
-from mvgraph.edges.support import sort_by_target
+from mvgraph.edges.lists import sort_by_target, table_to_edges, weighted_sums
+from mvgraph.nn.propagation import gcn_scale
 from mvgraph.nn.rows import distinct_rows
 
 Hop = Callable[[Tensor], Tensor]
@@ -43,7 +43,7 @@ class Neighborhoods:
         if len(source):
             table = to_dense_batch(source, target - first, -1, batch_size=num_nodes)[0]
         own = torch.arange(first, first + num_nodes, device=table.device)
-        return cls(torch.cat([own[:, None], table], dim=1), (degree + 1).float().rsqrt())
+        return cls(torch.cat([own[:, None], table], dim=1), gcn_scale(degree))
 
     @property
     def edge_index(self) -> Tensor:
@@ -61,8 +61,8 @@ class Neighborhoods:
         for _ in range(depth):
             sources, weight = self._incoming(rows)
             rows, places = distinct_rows(sources)
-            hops.insert(0, partial(_weighted_sums, places, weight))
-        return _weighted_sums(*self._incoming(rows), x), hops
+            hops.insert(0, partial(weighted_sums, places, weight))
+        return weighted_sums(*self._incoming(rows), x), hops
 
     def _incoming(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         table = self.sources[rows]
@@ -90,10 +90,3 @@ class Neighborhoods:
             for t in (old, new.sources)
         ]
         return kept, Neighborhoods(torch.cat(tables), torch.cat([self.scale[kept], new.scale]))
-
-
-def _weighted_sums(sources: Tensor, weight: Tensor, x: Tensor) -> Tensor:
-    if x.requires_grad:  # embedding_bag's backward pass sorts, and on a GPU waits for the host
-        messages = x.index_select(0, sources.ravel()).view(*sources.shape, -1)
-        return (weight[..., None] * messages).sum(dim=1)
-    return torch.nn.functional.embedding_bag(sources, x, per_sample_weights=weight, mode="sum")

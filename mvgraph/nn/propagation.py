@@ -6,7 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 from torch_geometric import EdgeIndex
-from torch_geometric.nn.conv.gcn_conv import gcn_norm
+from torch_geometric.utils import add_self_loops, remove_self_loops
+
+
+def gcn_scale(degree: Tensor) -> Tensor:
+    """The diagonal of a GCN's ``D^-½``, from the nodes' incoming edges without their self-loops."""
+    return (degree + 1).float().rsqrt()
 
 
 class Propagation:
@@ -29,8 +34,10 @@ class Propagation:
     @classmethod
     def gcn(cls, edge_index: Tensor, num_nodes: int) -> "Propagation":
         """``Â = D^-½ (A + I) D^-½`` as in `GCNConv`, where D counts incoming edges."""
-        edge_index, weight = gcn_norm(edge_index, num_nodes=num_nodes)
-        return cls(edge_index, weight, num_nodes)
+        edge_index = remove_self_loops(edge_index)[0]
+        scale = gcn_scale(edge_index[1].bincount(minlength=num_nodes))
+        edge_index = add_self_loops(edge_index, num_nodes=num_nodes)[0]
+        return cls(edge_index, scale[edge_index[0]] * scale[edge_index[1]], num_nodes)
 
     def __call__(self, x: Tensor) -> Tensor:
         if x.requires_grad or self.weight.requires_grad:

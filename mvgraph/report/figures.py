@@ -63,7 +63,7 @@ def _support(model: Any, graph: MultiViewGraph) -> tuple[Any, Any]:
     # A rare view must not drop out of the subsample.
     kept = [np.flatnonzero(seen)[:_FEWEST_OBSERVED] for seen in to_numpy(graph.mask).T]
     rows = np.unique(np.concatenate([thin(graph.num_samples, MAX_SCORED), *kept]))
-    scaled = model.scaler_.apply(graph.select(rows).cpu())
+    scaled = model.predictor_.scaling(model.schema_.match(graph.select(rows).cpu()))
     correlation = edges.view_correlation(scaled)
     return correlation, edges.informativeness(scaled, correlation)
 

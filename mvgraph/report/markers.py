@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from mvgraph._arrays import to_numpy
+from mvgraph._arrays import to_dense, to_numpy
 from mvgraph._checks import check_count
+from mvgraph._memory import row_slices
 from mvgraph.features.columns import fill_cells
 from mvgraph.features.dense import observed_rows
 from mvgraph.graph import MultiViewGraph
 
 _FEWEST_VALUES = 3
 _VARIANCE_FLOOR = 0.01  # of the feature's variance, so that a perfect marker's effect is finite
-_CELLS = 2**21  # stored values at a time, since each is copied in float64
 _COLUMNS = ["cluster", "view", "feature", "effect", "mean", "mean_elsewhere"]
 
 
@@ -63,13 +63,11 @@ def marker_features(graph: MultiViewGraph, labels: Any, *, top: int = 5) -> pd.D
 def _sums(x: Any, members: Any) -> np.ndarray:
     """``[3, K, d]`` count, sum and sum of squares of the known cells, a run of rows at a time."""
     sums = np.zeros((3, members.shape[0], x.shape[1]))
-    step = max(1, _CELLS * x.shape[0] // max(x.size, 1))
-    for start in range(0, x.shape[0], step):
-        part, inside = x[start : start + step], members[:, start : start + step]
+    for rows in row_slices(x.shape[0], x.size / max(x.shape[0], 1)):
+        part, inside = x[rows], members[:, rows]
         known = fill_cells(part, np.zeros(x.shape[1], dtype=np.float32)).astype(np.float64)
         for total, values in zip(sums, (part != part, known, known * known), strict=True):
-            added = inside @ values
-            total += added.toarray() if sp.issparse(added) else added
+            total += to_dense(inside @ values)
     sums[0] = members.sum(axis=1)[:, None] - sums[0]
     return sums
 

@@ -1,5 +1,6 @@
 """Transforms that link samples keep the graphs of a `Batch` apart."""
 
+import copy
 from collections.abc import Callable
 
 from torch_geometric.data import Batch
@@ -11,7 +12,16 @@ def each_graph(
     transform: Callable[[MultiViewGraph], MultiViewGraph], batch: Batch
 ) -> MultiViewGraph:
     """Apply `transform` to every graph of a batch, and batch the results."""
-    graphs = batch.to_data_list()
+    batched = copy.copy(batch)
+    for relation in set(batch.edge_types) - set(batch._slice_dict):
+        del batched[relation]
+    graphs = batched.to_data_list()
     for graph in graphs:  # PyG leaves the slices of a sparse view uncoalesced
         graph.apply(lambda x: x.coalesce() if x.is_sparse else x, "x")
-    return Batch.from_data_list([transform(graph) for graph in graphs])
+    result = Batch.from_data_list([transform(graph) for graph in graphs])
+    # PyG hands its graphs only what they brought, and not what was added to the batch.
+    for store in batch.stores:
+        if store._key is None or store._key in batch.node_types or store._key[1] != "knn":
+            own = result._global_store if store._key is None else result[store._key]
+            own.update({key: value for key, value in store.items() if key not in own})
+    return result

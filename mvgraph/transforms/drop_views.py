@@ -7,13 +7,14 @@ import torch
 from torch_geometric.transforms import BaseTransform
 
 from mvgraph._checks import check_choice, check_number
+from mvgraph._random import Seed, numpy_generator
 from mvgraph.graph import MultiViewGraph
 
 _SI3_WEIGHTS = {3: (1, 3, 9), 5: (1, 1, 2, 4, 8)}
 
 
 class DropViews(BaseTransform):
-    """Erase views at random. Every sample keeps at least one; edges and imputed rows are dropped.
+    """Erase views at random. Every sample keeps at least one; kNN edges and imputed rows go.
 
     Parameters
     ----------
@@ -41,7 +42,7 @@ class DropViews(BaseTransform):
         *,
         protocol: str = "samples",
         weights: Sequence[float] | None = None,
-        random_state: int | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.rate = rate
         self.protocol = protocol
@@ -52,7 +53,7 @@ class DropViews(BaseTransform):
         check_number("rate", self.rate, 0, 1)
         check_choice("protocol", self.protocol, ("samples", "entries"))
         draw = self._drop_samples if self.protocol == "samples" else self._drop_entries
-        kept = draw(graph.mask.cpu().numpy(), np.random.default_rng(self.random_state))
+        kept = draw(graph.mask.cpu().numpy(), numpy_generator(self.random_state))
         return graph.hide(torch.from_numpy(~kept))
 
     def _count(self, total: int, missing: int, limit: float, views: int) -> int:

@@ -1,24 +1,25 @@
 """Scale each view by the statistics of its observed rows."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
-import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, TransformerTags
+from sklearn.utils.validation import check_is_fitted
 from torch_geometric.transforms import BaseTransform
 
-from mvgraph._arrays import take_rows
-from mvgraph._checks import check_choice, check_count, per_view
-from mvgraph.features import dense as features
-from mvgraph.features.view_scaler import METHODS, ViewScaler
+from mvgraph.features.dense import warn_of_nan_cells
+from mvgraph.features.scaling import Scaling
 from mvgraph.graph import MultiViewGraph
+from mvgraph.graph.multi_view import as_graph
 
 
-class ScaleViews(BaseTransform):
+class ScaleViews(BaseTransform, BaseEstimator):
     """Scale each view's columns, fill NaN cells with their column's mean, and reduce wide views.
 
     The statistics come from observed rows alone. Imputed rows are scaled by them too, and other
     missing rows stay zero. Each call learns from the graph that it is given, unless `fit` has
-    fixed the statistics.
+    fixed the statistics. It is also a step for scikit-learn's ``Pipeline``, and hands on a graph.
 
     Parameters
     ----------
@@ -29,6 +30,11 @@ class ScaleViews(BaseTransform):
     max_width
         Project wider views on this many leading axes. By default dense views keep their width,
         and sparse ones get 128. It can be a dict by view too.
+
+    Attributes
+    ----------
+    scaling_ : Scaling
+        The statistics, after `fit`.
 
     Examples
     --------
@@ -45,55 +51,43 @@ class ScaleViews(BaseTransform):
     ) -> None:
         self.method = method
         self.max_width = max_width
-        self.scalers: list[ViewScaler] | None = None
-        self.columns: dict[str, Any] = {}  # of the fitted graph, by view
 
-    def fit(self, graph: MultiViewGraph) -> "ScaleViews":
-        """Fix the statistics, so that later graphs with the same views are scaled like this one."""
-        self.scalers = self._learn(graph)
-        self.columns = {view: graph.column_names(view) for view in graph.views}
+    def fit(self, graph: Any, y: Any = None) -> Self:
+        """Fix the statistics, from a graph or whatever `MultiViewGraph.from_views` takes."""
+        self.scaling_ = Scaling.fit(as_graph(graph), self.method, self.max_width)
         return self
 
-    def _learn(self, graph: MultiViewGraph) -> list[ViewScaler]:
-        graph.check_observed()
-        methods = per_view("scaling", self.method, graph.views)
-        widths = per_view("max_width", self.max_width, graph.views)
-        scalers = []
-        for store, method, width in zip(graph.node_stores, methods, widths, strict=True):
-            check_choice("scaling", method, METHODS)
-            if width is not None:
-                check_count("max_width", width)
-            scalers.append(ViewScaler.fit(features.observed_rows(store), method, width))
-        return scalers
+    def transform(self, graph: Any) -> MultiViewGraph:
+        """Scale by the statistics of `fit`. Views and columns are matched by name."""
+        check_is_fitted(self)
+        graph = self.scaling_.schema.match(graph)
+        warn_of_nan_cells(graph)
+        return self.scaling_(graph)
+
+    def fit_transform(self, graph: Any, y: Any = None) -> MultiViewGraph:
+        """Fix the statistics, and scale by them."""
+        graph = as_graph(graph)
+        return self.fit(graph).transform(graph)
 
     def forward(self, graph: MultiViewGraph) -> MultiViewGraph:
-        features.warn_of_nan_cells(graph)
+        warn_of_nan_cells(graph)
         return self.apply(graph)
 
     def apply(self, graph: MultiViewGraph) -> MultiViewGraph:
         """Scale as a call does, but give no warning of NaN cells."""
-        scalers = self.scalers or self._learn(graph)
-        if self.columns:
-            self._check_names(graph)
-        widths = [len(s.fill) for s in scalers], [store.x.shape[1] for store in graph.node_stores]
-        if widths[0] != widths[1]:
-            raise ValueError(f"The fitted views have widths {widths[0]}, but these {widths[1]}.")
-        return graph.with_features(
-            [
-                features.spread_rows(scaler(take_rows(store.x, rows)), rows)
-                for scaler, store, rows in zip(
-                    scalers, graph.node_stores, graph.present.T, strict=True
-                )
-            ]
-        )
+        if hasattr(self, "scaling_"):
+            return self.scaling_(self.scaling_.schema.match(graph))
+        return Scaling.fit(graph, self.method, self.max_width)(graph)
 
-    def _check_names(self, graph: MultiViewGraph) -> None:
-        if graph.views != list(self.columns):
-            raise ValueError(f"The fitted views are {list(self.columns)}, but these {graph.views}.")
-        for view, fitted in self.columns.items():
-            given = graph.column_names(view)
-            if fitted is not None and given is not None and not np.array_equal(fitted, given):
-                raise ValueError(f"View {view!r} needs the columns of the fit, in their order.")
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Do nothing, so that a pipeline can set its last step's output: a graph is no table."""
+        return self
 
-    def __repr__(self) -> str:
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags(preserves_dtype=[])
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.dict = True
+        return tags
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         return f"ScaleViews({self.method!r}, max_width={self.max_width})"

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch_geometric.data import Batch
@@ -13,8 +12,10 @@ from torch_geometric.transforms import BaseTransform
 from mvgraph import edges
 from mvgraph._arrays import keep_rows, to_numpy, to_tensor
 from mvgraph._checks import check_choice, check_count, check_number
-from mvgraph.features import dense as features
+from mvgraph._random import Seed, numpy_generator
 from mvgraph.features.columns import column_means, fill_cells
+from mvgraph.features.dense import observed_rows
+from mvgraph.features.reduction import REDUCED_WIDTH
 from mvgraph.graph import MultiViewGraph
 from mvgraph.transforms.batches import each_graph
 from mvgraph.transforms.scale_views import ScaleViews
@@ -58,7 +59,7 @@ class SelectiveImpute(BaseTransform):
         k: int = 10,
         scores: Any = "informativeness",
         scaling: str | Mapping[str, str] = "auto",
-        random_state: int | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.ratio = ratio
         self.k = k
@@ -72,7 +73,7 @@ class SelectiveImpute(BaseTransform):
         check_number("ratio", self.ratio, 0, 1)
         check_count("k", self.k)
         graph.check_linked()
-        scaled = ScaleViews(self.scaling, max_width=features.REDUCED_WIDTH)(graph)
+        scaled = ScaleViews(self.scaling, max_width=REDUCED_WIDTH)(graph)
         scores = self._score(scaled)
         selected = scores > edges.selection_threshold(scores, self.ratio)
         links = edges.transfer_edges([store.x for store in scaled.node_stores], graph.mask, self.k)
@@ -88,7 +89,7 @@ class SelectiveImpute(BaseTransform):
             check_choice("scores", scores, ("informativeness", "random"))
             if scores == "informativeness":
                 return edges.informativeness(scaled).double()
-            scores = np.random.default_rng(self.random_state).random(mask.shape)
+            scores = numpy_generator(self.random_state).random(mask.shape)
         scores = torch.tensor(to_numpy(scores).astype(np.float64), device=mask.device)
         if scores.shape != mask.shape:
             raise ValueError(
@@ -106,11 +107,11 @@ class SelectiveImpute(BaseTransform):
 
 def _fill(store: Any, edge_index: Tensor) -> Tensor:
     """A view's observed rows, and at each target its sources' mean. A sparse view stays sparse."""
-    rows, observed = features.observed_rows(store), to_numpy(store.observed)
-    source, target = to_numpy(edge_index)
-    row_of, shape = observed.cumsum() - 1, (len(observed), rows.shape[0])
-    shares = (1 / np.bincount(target)[target]).astype(np.float32)
-    average = sp.csr_array((shares, (target, row_of[source])), shape)
-    x = to_tensor(average @ fill_cells(rows, column_means(rows)))
-    x = keep_rows(store.x, store.observed) + x.to(store.x.device)
+    rows = observed_rows(store)
+    rows = fill_cells(rows, column_means(rows))
+    sources = to_tensor(rows) if store.x.is_sparse else torch.from_numpy(rows)
+    source, target = edge_index
+    among_observed = torch.stack([(store.observed.cumsum(0) - 1)[source], target])
+    means = edges.neighbor_mean(sources.to(store.x.device), among_observed, len(store.x))
+    x = keep_rows(store.x, store.observed) + means
     return x.coalesce() if x.is_sparse else x

@@ -83,7 +83,9 @@ def test_imputed_rows_are_input_but_no_observation(make, fitted, graph):
     assert not np.array_equal(model.embedding_, fitted.embedding_)
     np.testing.assert_array_equal(model.observed_, graph.mask)
     np.testing.assert_allclose(model.transform(filled), model.embedding_, atol=1e-3)
-    for scalers in zip(model.scaler_.scalers, fitted.scaler_.scalers, strict=True):
+    for scalers in zip(
+        model.predictor_.scaling.scalers, fitted.predictor_.scaling.scalers, strict=True
+    ):
         np.testing.assert_array_equal(*(scaler.weight for scaler in scalers))
 
 
@@ -219,8 +221,36 @@ def test_new_samples_are_matched_by_name_and_stand_alone(make, planted_graph):
     assert (model.predict({"c": only}) == proba.argmax(axis=1)[only.index - 90]).mean() > 0.8
     with pytest.raises(ValueError, match="no view 'C'"):
         model.predict({"C": only})
-    with pytest.raises(ValueError, match="such as 'c1'"):
-        model.predict({"c": only.drop(columns="c1")})
+    with pytest.raises(ValueError, match=r"lacks 2 of the 5 columns.*such as 'c1'"):
+        model.predict({"c": only.drop(columns=["c1", "c2"])})
+
+
+def test_a_few_absent_columns_count_as_unknown(make, graph):
+    tables = {name: pd.DataFrame(x).add_prefix(name) for name, x in graph.to_views().items()}
+    model, new = make().fit(tables), tables["a"].dropna()
+    with pytest.warns(UserWarning, match="Filled"):
+        expected = model.predict_proba({"a": new.assign(a2=np.nan)})
+    with pytest.warns(UserWarning, match="lacks 1 of the 6 columns|Filled") as caught:
+        np.testing.assert_array_equal(model.predict_proba({"a": new.drop(columns="a2")}), expected)
+    assert "such as 'a2'" in str(caught[0].message)
+
+
+def test_options_set_after_fit_change_no_prediction(fitted, graph):
+    model = copy.deepcopy(fitted)
+    model.set_params(**dict.fromkeys(model.get_params(), "nonsense"))
+    np.testing.assert_array_equal(model.predict_proba(graph), fitted.predict_proba(graph))
+    np.testing.assert_array_equal(model.transform(graph), fitted.transform(graph))
+
+
+def test_attributes_reach_no_fit_and_no_saved_model(make, fitted, graph, tmp_path):
+    graph = copy.copy(graph)
+    graph.obs["diagnosis"] = [f"secret {code}" for code in graph.y.tolist()]
+    graph.callback, graph["a"].note = print, "secret"
+    model = make().fit(graph)
+    assert_same_fit(model, fitted)
+    model.save(tmp_path / "model")
+    assert b"secret" not in (tmp_path / "model").read_bytes()
+    assert model.to_frame(graph).join(graph.obs)["diagnosis"].notna().all()
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

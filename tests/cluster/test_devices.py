@@ -7,10 +7,11 @@ import pytest
 import torch
 
 import mvgraph as mvg
-from mvgraph.cluster.lrgr import estimator as lrgr
-from mvgraph.cluster.lrgr import passes as _passes
-from mvgraph.cluster.training import steps as _training
-from mvgraph.edges import index
+from mvgraph.cluster.lrgr.labels import FixedLabels
+from mvgraph.cluster.lrgr.passes import Sampled
+from mvgraph.cluster.si3.guidance import Guided
+from mvgraph.cluster.training import steps
+from mvgraph.edges import exact
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -18,25 +19,29 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 def si3_step(model, graph, device):
     model = copy.deepcopy(model)
     model.network_.to(device).zero_grad()
-    graph = model._inputs(model.scaler_(graph)).to(device)
+    predictor = model.predictor_
+    scaled = predictor.scaling(graph)
+    graph = predictor.input(scaled, predictor.input.features(scaled)).to(device)
     scores = torch.as_tensor(model.informativeness_).to(device)
-    targets = model._targets(model.start_).to(device)
-    data = list(graph.x_dict.values()), graph.mask, graph.present, scores, targets
-    rows = torch.arange(5, 45, device=device)
-    return model.network_, model._loss(*data, torch.Generator().manual_seed(0), rows)
+    guidance = Guided(torch.as_tensor(model.start_.probabilities_).to(device))
+    data = list(graph.x_dict.values()), graph.mask, graph.present, scores, guidance
+    rows, noise = torch.arange(5, 45, device=device), torch.Generator().manual_seed(0)
+    return model.network_, model._loss(model.network_, *data, noise, rows)
 
 
 def lrgr_step(model, graph, device):
     model = copy.deepcopy(model).set_params(input_noise=0)
     network, graph = model.network_.to(device), model.graph_.to(device)
     network.zero_grad()
-    tables = [mvg.nn.Neighborhoods(t.sources.to(device), t.scale.to(device)) for t in model.tables_]
-    passes = _passes.Sampled(network, list(graph.x_dict.values()), tables)
+    tables = [
+        mvg.nn.Neighborhoods(t.sources.to(device), t.scale.to(device))
+        for t in model.predictor_.tables
+    ]
+    passes = Sampled(network, list(graph.x_dict.values()), tables)
     labels = torch.as_tensor(model.labels_).to(device)
-    z, fused = passes.summarize(torch.arange(len(labels), device=device))
-    targets = lrgr._Targets(labels, labels, model._means(fused, labels), model._means(z, labels))
-    rows = torch.arange(5, 45, device=device)
-    return network, model._loss(passes, graph.mask, None, targets, rows)
+    source = FixedLabels(3, torch.arange(len(labels), device=device), labels)
+    targets, rows = source.targets(passes, None), torch.arange(5, 45, device=device)
+    return network, model._loss(passes, graph.mask, source, None, targets, rows)
 
 
 @pytest.fixture(scope="module", params=["SI3", "LRGR"])
@@ -57,7 +62,7 @@ def test_a_training_step_never_asks_the_device_for_a_value(step):
     """Tensors on the meta device hold no values, so a round trip to the host would raise."""
     network, terms = step("meta")
     sum(terms.values()).backward()
-    _training._clip(torch.optim.SGD(network.parameters()), 10)
+    steps._clip(torch.optim.SGD(network.parameters()), 10)
     assert all(term.is_meta for term in terms.values())
     assert all(p.grad.is_meta for p in network.parameters() if p.requires_grad)
 
@@ -80,7 +85,7 @@ def test_a_whole_fit_takes_the_branches_of_a_gpu_to_the_same_clusters(
 ):
     graph, options = planted_graph(), {} if estimator is mvg.GraphConsensus else {"epochs": 20}
     monkeypatch.setattr(torch.Tensor, "is_cpu", False)
-    monkeypatch.delattr(index.faiss, "knn")
+    monkeypatch.delattr(exact.faiss, "knn")
     model = estimator(3, device="cpu", random_state=0, **options).fit(graph)
     assert mvg.metrics.evaluate(graph.y, model.labels_)["acc"] > 0.95
     np.testing.assert_array_equal(model.predict(graph), model.labels_)
@@ -90,8 +95,8 @@ def test_a_whole_fit_takes_the_branches_of_a_gpu_to_the_same_clusters(
 @pytest.mark.parametrize("gpu_faiss", [True, False])
 def test_the_builders_agree_on_cuda(random_graph, gpu_faiss, monkeypatch):
     if not gpu_faiss:
-        monkeypatch.setattr(index.faiss, "get_num_gpus", lambda: 0)
-    elif index.faiss.get_num_gpus() == 0:
+        monkeypatch.setattr(exact.faiss, "get_num_gpus", lambda: 0)
+    elif exact.faiss.get_num_gpus() == 0:
         pytest.skip("needs faiss-gpu")
     on_cuda = random_graph.clone().to("cuda")
     for cpu, cuda in zip(

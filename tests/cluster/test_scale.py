@@ -9,6 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import mvgraph as mvg
+from mvgraph._random import fixed_sample
 
 N = 1500
 MODELS = {
@@ -25,9 +26,8 @@ MODELS = {
 def everything_is_large():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("mvgraph._memory._CELLS", 4000)
-        patch.setattr("mvgraph.edges.index.EXACT_ROWS", 400)
+        patch.setattr("mvgraph.edges.effort.EXACT_ROWS", 400)
         patch.setattr("mvgraph.edges.scores._SAMPLE", 200)
-        patch.setattr("mvgraph.edges.views.LARGE", 1000)
         patch.setattr("mvgraph.features.view_scaler._SAMPLE_ROWS", 500)
         patch.setattr("mvgraph.features.view_scaler._SAMPLE_VALUES", 0)
         patch.setattr("mvgraph.cluster.consensus.subsample._SIZE", 300)
@@ -121,4 +121,4 @@ def test_sampled_lrgr_ends_from_its_pseudo_labels_when_all_samples_are_anchors(g
     monkeypatch.setattr(mvg.LRGR, "_train", lambda *given: kept.append(train(*given)) or kept[0])
     model = MODELS["LRGR.paper"]().set_params(n_clusters=8, neighborhoods="sampled")
     labels = model.fit_predict(graph.select(slice(200)))
-    assert (labels[model._anchors(200, "cpu")] == kept[0].numpy()).mean() > 0.9
+    assert (labels[fixed_sample(200, 200)] == kept[0].of_anchors.numpy()).mean() > 0.9

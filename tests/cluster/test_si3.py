@@ -59,7 +59,7 @@ def test_a_bernoulli_view_is_modelled_unscaled(planted):
     model = small(likelihood=likelihood, batch_size=16).fit(views)
     assert mvg.metrics.evaluate(y, model.labels_)["acc"] > 0.9
     np.testing.assert_array_equal(
-        model.scaler_(mvg.MultiViewGraph.from_views(views))["a"].x, views["a"]
+        model.predictor_.scaling(mvg.MultiViewGraph.from_views(views))["a"].x, views["a"]
     )
     with pytest.raises(ValueError, match=r"View 'b'.*from 0 to 1"):
         small(likelihood="bernoulli").fit(views)

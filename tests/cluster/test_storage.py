@@ -1,4 +1,7 @@
+import json
 import random
+import re
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -9,6 +12,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import mvgraph as mvg
+from mvgraph.io.archive.models import write_model
 
 TINY = {"hidden_sizes": (8,), "pretrain_epochs": 3, "epochs": 3, "random_state": 0}
 MODELS = {
@@ -93,10 +97,31 @@ def consensus(graph):
     return mvg.GraphConsensus(3, device="cpu", random_state=0).fit(graph)
 
 
-def test_a_new_fitted_attribute_needs_no_storage_code(consensus, tmp_path):
-    consensus.extra_ = {"weights": [torch.arange(3)]}
-    consensus.save(tmp_path / "m")
-    assert mvg.load_model(tmp_path / "m").extra_["weights"][0].tolist() == [0, 1, 2]
+def test_a_key_from_a_newer_version_is_refused(consensus, tmp_path):
+    state = consensus._state()
+    state["predictor"]["neighbors"]["offsets"] = [1.0]
+    write_model(tmp_path / "m", state)
+    with pytest.raises(ValueError, match="holds 'offsets', from a newer mvgraph"):
+        mvg.load_model(tmp_path / "m")
+
+
+def test_the_manifest_names_the_library_and_no_class(path):
+    manifest = json.loads(zipfile.ZipFile(path).read("mvgraph.json"))
+    assert (manifest["version"], manifest["library"]) == (2, mvg.__version__)
+    assert set(re.findall(r'{"([A-Z]\w+)":', json.dumps(manifest))) <= {"MultiViewGraph"}
+
+
+def test_a_subclass_is_loaded_through_itself(graph, tmp_path):
+    class Custom(mvg.GraphConsensus):
+        pass
+
+    model = Custom(3, random_state=np.random.RandomState(0)).fit(graph)
+    model.save(tmp_path / "m")
+    with pytest.raises(ValueError, match=r"Open it with Custom\.load"):
+        mvg.load_model(tmp_path / "m")
+    loaded = Custom.load(tmp_path / "m")
+    assert type(loaded) is Custom
+    np.testing.assert_array_equal(loaded.predict_proba(graph), model.predict_proba(graph))
 
 
 def test_a_device_that_is_not_used_is_not_claimed(consensus, graph, tmp_path):
@@ -107,13 +132,8 @@ def test_a_device_that_is_not_used_is_not_claimed(consensus, graph, tmp_path):
 
 
 def test_refusals(consensus, graph, tmp_path):
-    class Custom(mvg.GraphConsensus):
-        pass
-
     with pytest.raises(NotFittedError):
         mvg.GraphConsensus(3).save(tmp_path / "m")
-    with pytest.raises(TypeError, match="Custom cannot be saved"):
-        Custom(3).fit(graph).save(tmp_path / "m")
     assert list(tmp_path.iterdir()) == []
 
     consensus.save(tmp_path / "m.mvg")
@@ -130,7 +150,7 @@ def test_a_model_moves_between_devices(model, graph, tmp_path, home, away):
     fitted = clone(model).set_params(device=home).fit(graph)
     fitted.save(tmp_path / "m")
     loaded = mvg.load_model(tmp_path / "m", device=away)
-    tensors = [value for value in vars(loaded).values() if torch.is_tensor(value)]
+    tensors = [value for value in vars(loaded.predictor_).values() if torch.is_tensor(value)]
     tensors += loaded.network_.parameters() if hasattr(loaded, "network_") else []
     assert {tensor.device.type for tensor in tensors} == {away}
     np.testing.assert_array_equal(loaded.predict(graph), fitted.predict(graph))

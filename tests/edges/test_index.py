@@ -1,15 +1,24 @@
 """The approximate searches and sampled scores that large inputs get, tried on small ones."""
 
+from dataclasses import replace
 from unittest.mock import Mock
 
-import faiss
 import numpy as np
 import pytest
 import torch
 
 import mvgraph as mvg
+from mvgraph.edges import index as index_module
 from mvgraph.edges import informativeness, knn_edges, scores, selection_threshold, transfer_edges
-from mvgraph.edges.index import Index, tiled_search
+from mvgraph.edges.effort import Effort
+from mvgraph.edges.exact import tiled_search
+
+faiss = pytest.importorskip("faiss")
+
+
+def make_index(base, k, inner_product, exact=None, **changes):
+    effort = replace(Effort.thorough(exact), **changes)
+    return index_module.Index(base, k, inner_product=inner_product, effort=effort)
 
 
 def shared_edges(found, true):
@@ -31,7 +40,7 @@ def test_the_search_is_tuned_to_find_most_neighbours(metric, gap):
 
 
 def test_the_size_chooses_the_search():
-    approximate = [Index(cloud(n, 2), 5, inner_product=False).cells for n in (10_000, 10_001)]
+    approximate = [make_index(cloud(n, 2), 5, inner_product=False).cells for n in (10_000, 10_001)]
     assert [cells is not None for cells in approximate] == [False, True]
     with pytest.raises(ValueError, match="exact must be one of"):
         knn_edges(cloud(5), exact="no")
@@ -39,7 +48,7 @@ def test_the_size_chooses_the_search():
 
 def test_too_few_hits_are_made_up():
     x = cloud(2000)
-    index = Index(x, 1, inner_product=False, exact=False, scan=1)
+    index = make_index(x, 1, inner_product=False, exact=False, scan=1)
     assert index.cells.probes * index.cells.longest < 500
     table = index.search(x[:50], 500)
     assert table.min() >= 0
@@ -60,7 +69,7 @@ def test_identical_rows_get_neighbours(metric):
 
 
 def test_a_cell_of_identical_rows_is_not_read_to_its_end(monkeypatch):
-    index = Index(torch.ones(5000, 4), 3, inner_product=False, exact=False, scan=50)
+    index = make_index(torch.ones(5000, 4), 3, inner_product=False, exact=False, scan=50)
     monkeypatch.setattr(faiss, "pairwise_distances", spy := Mock(wraps=faiss.pairwise_distances))
     index.search(torch.ones(10, 4), 3)
     assert 0 < sum(len(call.args[0]) * len(call.args[1]) for call in spy.mock_calls) <= 10 * 200
@@ -69,9 +78,9 @@ def test_a_cell_of_identical_rows_is_not_read_to_its_end(monkeypatch):
 @pytest.mark.parametrize("inner_product", [False, True])
 @pytest.mark.parametrize("scan", [1, 1000])
 def test_the_scan_by_cells_finds_what_faiss_does(inner_product, scan, monkeypatch):
-    monkeypatch.setattr("mvgraph.edges.index._CELL_TILE", 5000)
+    monkeypatch.setattr("mvgraph.edges.ivf._CELL_TILE", 5000)
     monkeypatch.setattr(faiss, "omp_get_max_threads", lambda: 3)
-    index = Index(cloud(3000), 5, inner_product=inner_product, exact=False, scan=scan)
+    index = make_index(cloud(3000), 5, inner_product=inner_product, exact=False, scan=scan)
     queries, cells = cloud(2500, seed=1), index.cells
     cells.longest, centres = 3000, faiss.IndexFlatL2(8)
     centres.add(cells.centres.numpy())
@@ -100,10 +109,10 @@ def test_distinct_rows_keep_their_recall_among_many_repeats():
 
 @pytest.mark.parametrize("step", [4, 100])
 def test_a_search_among_some_rows_keeps_its_recall(step, monkeypatch):
-    monkeypatch.setattr("mvgraph.edges.index.EXACT_ROWS", 500)
+    monkeypatch.setattr("mvgraph.edges.effort.EXACT_ROWS", 500)
     x, among = cloud(4000), torch.arange(4000) % step == 0
     found, true = (
-        Index(x, 10, inner_product=False, exact=exact).search(cloud(200, seed=1), 10, among)
+        make_index(x, 10, inner_product=False, exact=exact).search(cloud(200, seed=1), 10, among)
         for exact in (False, True)
     )
     assert among[found].all()
@@ -113,9 +122,9 @@ def test_a_search_among_some_rows_keeps_its_recall(step, monkeypatch):
 def test_values_that_are_not_finite_are_refused():
     x, broken = cloud(500), torch.full((1, 8), torch.nan)
     with pytest.raises(ValueError, match="not finite"):
-        Index(x, 5, inner_product=True, exact=False).search(broken, 5)
+        make_index(x, 5, inner_product=True, exact=False).search(broken, 5)
     with pytest.raises(ValueError, match="not finite"):
-        Index(torch.cat([x, broken]), 5, inner_product=True, exact=False)
+        make_index(torch.cat([x, broken]), 5, inner_product=True, exact=False)
 
 
 def test_a_search_leaves_the_number_of_threads_alone():
@@ -129,16 +138,16 @@ def test_a_search_leaves_the_number_of_threads_alone():
 
 
 def test_a_query_finds_the_same_alone():
-    index, queries = Index(cloud(3000), 5, inner_product=True, exact=False), cloud(40, seed=1)
+    index, queries = make_index(cloud(3000), 5, inner_product=True, exact=False), cloud(40, seed=1)
     alone = torch.cat([index.search(query[None], 5) for query in queries])
     assert torch.equal(alone, index.search(queries, 5))
 
 
 @pytest.mark.parametrize("inner_product", [False, True])
 def test_the_tiled_search_agrees_with_faiss(inner_product, monkeypatch):
-    monkeypatch.setattr("mvgraph.edges.index._CPU_TILE", 1000)
+    monkeypatch.setattr("mvgraph.edges.exact._CPU_TILE", 1000)
     base, queries = cloud(300), cloud(50, seed=1)
-    expected = Index(base, 7, inner_product=inner_product).search(queries, 7)
+    expected = make_index(base, 7, inner_product=inner_product).search(queries, 7)
     assert torch.equal(tiled_search(base, queries, 7, inner_product), expected)
 
 

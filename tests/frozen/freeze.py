@@ -2,6 +2,8 @@
 
 Run ``python tests/frozen/freeze.py NAME`` whenever the format gains a key, and commit the new
 folder. Never change or delete an old one: it stands for the files that users have.
+
+``version-1/approximate.model`` was fitted on 10,060 samples, so that it needs an inverted file.
 """
 
 import sys
@@ -9,6 +11,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 import torch
 
@@ -49,20 +52,29 @@ def small_graph():
     return mvg.transforms.DropViews(0.4, random_state=0)(graph)
 
 
-def large_graph():
-    """Enough samples that the first view's index is approximate."""
+def table_graph():
+    """A clinical table with categories, beside values whose offset needs float64."""
     rng = np.random.default_rng(0)
-    y = rng.integers(2, size=10_100)
-    a, b = (1.5 * y[:, None] + rng.normal(size=(len(y), width)) for width in (2, 1))
-    b[::4], a[-5::4] = np.nan, np.nan
-    return mvg.MultiViewGraph.from_views({"a": a, "b": b})
+    y = rng.integers(3, size=72)
+    stage = np.array(["I", "II", "III"])[(y + (rng.random(72) < 0.3)) % 3]
+    clinical = pd.DataFrame({"age": rng.normal(50 + 5 * y, 5), "stage": stage})
+    times = 1e9 + rng.normal(size=(3, 4))[y] + rng.normal(size=(72, 4))
+    wide = rng.normal(size=(3, 130))[y] + 3 * rng.normal(size=(72, 130))
+    graph = mvg.MultiViewGraph.from_views(
+        {"clinical": clinical, "times": times, "wide": wide}, zero_rows="observed"
+    )
+    return mvg.transforms.DropViews(0.4, random_state=0)(graph)
+
+
+def as_numbers(table):
+    return table.apply(lambda c: c.cat.codes if c.dtype == "category" else c).to_numpy()
 
 
 def answers(model, new):
     """All that a fitted model tells, as arrays by name."""
     found = {"predict_proba": model.predict_proba(new), "transform": model.transform(new)}
     for kind, tables in model.impute(new)._asdict().items():
-        found |= {f"{kind} {view}": table.to_numpy() for view, table in tables.items()}
+        found |= {f"{kind} {view}": as_numbers(table) for view, table in tables.items()}
     for name in filter(lambda name: hasattr(model, name), ATTRIBUTES.split()):
         found[name] = np.atleast_1d(np.asarray(getattr(model, name)))[:100]
     if start := getattr(model, "start_", None):
@@ -78,15 +90,16 @@ def contents(graph):
         found[f"edges {view}"] = graph[view, "knn", view].edge_index
     found = {name: tensor.numpy() for name, tensor in found.items()}
     names = {"ids": graph.sample_ids, "classes": graph.class_names}
+    names |= {f"obs {name}": column for name, column in graph.obs.items()}
     names["columns"] = graph.column_names("lab values")
     return found | {name: np.array(list(values)) for name, values in names.items()}
 
 
 def freeze(folder):
     folder.mkdir()
-    small, large = small_graph(), large_graph()
+    small = small_graph()
     fits = {name: (model, small, 50) for name, model in MODELS.items()}
-    fits["approximate"] = mvg.GraphConsensus(2, random_state=0), large, 10_060
+    fits["table"] = mvg.LRGR.paper(3, **TINY, epochs=5), table_graph(), 50
     for name, (model, graph, size) in fits.items():
         model.fit(graph.select(slice(size))).save(folder / f"{name}.model")
         new = graph.select(slice(size - 5, None))  # five of them are training samples
@@ -94,7 +107,7 @@ def freeze(folder):
         np.savez_compressed(folder / f"{name}.npz", **answers(model, new))
 
     graph = mvg.transforms.ViewKNN(3)(mvg.transforms.SelectiveImpute(0.5)(small))
-    graph.train_mask = torch.arange(72) < 50
+    graph.train_mask, graph.obs["site"] = torch.arange(72) < 50, pd.Categorical([*"pqr"] * 24)
     mvg.save_graph(graph, folder / "whole.graph")
     np.savez_compressed(folder / "whole.npz", **contents(graph))
 

@@ -1,11 +1,16 @@
 """Files that earlier code saved still open, and answer as they did then."""
 
+import importlib
+import pkgutil
+from dataclasses import is_dataclass
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import numpy as np
 import pytest
 
 import mvgraph as mvg
+from mvgraph.impute.imputer import Imputer
 from tests.frozen.freeze import answers, contents
 
 HERE = Path(__file__).parent
@@ -41,3 +46,41 @@ def test_a_graph_opens_whole(path):
     for name, then in np.load(path.with_suffix(".npz")).items():
         np.testing.assert_array_equal(now[name], then, err_msg=name)
     assert graph["text"].x.is_sparse
+
+
+FACTS = {"VERSION", "_LOG_TAU"}  # constants that nobody would tune
+
+
+@each("*/*.model")
+def test_no_constant_of_the_library_changes_a_saved_model(path, monkeypatch):
+    for _, name, _ in pkgutil.walk_packages(mvg.__path__, "mvgraph."):
+        if name.split(".")[1] in ("cli", "plot", "report", "__main__"):
+            continue
+        module = importlib.import_module(name)
+        for key, value in list(vars(module).items()):
+            if key.isupper() and type(value) in (int, float) and key not in FACTS:
+                monkeypatch.setattr(module, key, value / 2 if type(value) is float else value // 2)
+    assert_answers_as_then(mvg.load_model(path, "cpu"), path)
+
+
+def keys(state):
+    """All keys of a nested state, but for those inside a network."""
+    if isinstance(state, list):
+        return set().union(*map(keys, state))
+    if not isinstance(state, dict):
+        return set()
+    inner = [part for key, part in state.items() if key not in ("architecture", "weights")]
+    return set(state) | keys(inner)
+
+
+def test_every_key_that_the_code_can_write_is_frozen_and_in_the_manual():
+    def fields(kind):
+        own = get_type_hints(kind) if is_dataclass(kind) else {}
+        return set(own).union(*map(fields, [*own.values(), *get_args(kind)]))
+
+    parts = [method.predictor_class for method in (mvg.GraphConsensus, mvg.SI3, mvg.LRGR)]
+    written = set().union(*map(fields, [*parts, Imputer])) - {"device"}
+    states = [mvg.load_model(path, "cpu")._state() for path in HERE.glob("version-2*/*.model")]
+    assert written - keys([[s["predictor"], s["imputer"]] for s in states]) == set()
+    manual = (HERE.parents[1] / "docs/saving.md").read_text(encoding="utf-8")
+    assert [key for key in written if f"`{key}`" not in manual] == []

@@ -21,7 +21,7 @@ from torch_geometric.data import Batch
 
 import mvgraph as mvg
 from mvgraph.io import atomic
-from mvgraph.io.archive.container import read_archive, write_archive
+from mvgraph.io.archive.container import open_archive, write_archive
 
 from_views = mvg.MultiViewGraph.from_views
 DAYS = pd.date_range("2020-03-28", periods=3)
@@ -51,8 +51,9 @@ def path(tmp_path):
 @pytest.fixture
 def again(path):
     def round_trip(value):
-        write_archive(path, "value", value)
-        return read_archive(path, "value", object)
+        write_archive(path, "value", value, {})
+        with open_archive(path, "value") as archive:
+            return archive.decode({})
 
     return round_trip
 
@@ -155,13 +156,13 @@ def test_a_batch_becomes_one_graph(path):
 
 def test_what_cannot_be_saved_is_refused_before_writing(path):
     with pytest.raises(TypeError, match=r"builtins\.function cannot be saved"):
-        write_archive(path, "value", {"f": lambda: 0})
+        write_archive(path, "value", {"f": lambda: 0}, {})
     with pytest.raises(TypeError, match="must be a MultiViewGraph, got dict"):
         mvg.save_graph({}, path)
     with pytest.raises(FileNotFoundError, match=r"no folder .*saved\.mvg to save inner"):
-        write_archive(path / "inner", "value", 1)
+        write_archive(path / "inner", "value", 1, {})
     with pytest.raises(ValueError, match="is a folder"):
-        write_archive(path.parent, "value", 1)
+        write_archive(path.parent, "value", 1, {})
     assert list(path.parent.iterdir()) == []
 
 
@@ -193,7 +194,7 @@ def test_pickled_code_is_refused_and_does_not_run(saved, tmp_path, form):
 @pytest.mark.parametrize(
     ("entries", "message"),
     [
-        ({"version": 2}, "has format version 2, but this mvgraph reads up to 1"),
+        ({"version": 3}, "has format version 3, but this mvgraph reads up to 2"),
         ({"kind": "model"}, "holds a model, not a graph. Read it with mvgraph.load_model"),
         ({"content": {"pathlib.Path": "x"}}, "holds the unknown class 'pathlib.Path'"),
         ({"content": [1]}, "is damaged"),
@@ -227,7 +228,7 @@ def test_damaged_and_foreign_files_are_named(saved, tmp_path):
 
 def test_a_file_past_memory_is_refused(saved, monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1000))
-    with pytest.raises(MemoryError, match=r"saved\.mvg needs .* GB"):
+    with pytest.raises(MemoryError, match=r"saved\.mvg needs .* kB"):
         mvg.load_graph(saved)
 
 

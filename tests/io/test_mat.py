@@ -188,7 +188,7 @@ def test_a_truncated_file_is_damaged(xs, save):
 def test_a_file_beyond_memory_is_refused(save, free_memory):
     path = save(X=np.zeros((300, 200)))
     free_memory(1e5)
-    with pytest.raises(MemoryError, match=r"data\.mat needs .* GB"):
+    with pytest.raises(MemoryError, match=r"data\.mat needs .*B, but"):
         mvg.read(path)
 
 
@@ -197,7 +197,7 @@ def test_a_compressed_cell_that_unpacks_beyond_memory_is_refused(tmp_path, free_
     views = to_v5([np.ones((300, 200)), np.ones((300, 100))])  # 0.72 MB
     scipy.io.savemat(path, {"Y": np.arange(300) % 3, "X": views}, do_compression=True)
     free_memory(1e6)
-    with pytest.raises(MemoryError, match=r"data\.mat needs .* GB"):
+    with pytest.raises(MemoryError, match=r"data\.mat needs .*B, but"):
         mvg.read(path)
     free_memory(3e6)
     assert mvg.read(path).num_samples == 300

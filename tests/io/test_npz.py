@@ -67,5 +67,5 @@ def test_a_truncated_file_is_damaged(xs, tmp_path):
 def test_a_file_that_unpacks_beyond_memory_is_refused(tmp_path, free_memory):
     np.savez_compressed(tmp_path / "d.npz", np.zeros((1000, 500)))
     free_memory(1e6)
-    with pytest.raises(MemoryError, match=r"d\.npz needs .* GB"):
+    with pytest.raises(MemoryError, match=r"d\.npz needs .*B, but"):
         mvg.read(tmp_path / "d.npz")

@@ -95,5 +95,5 @@ def test_files_whose_graph_would_not_fit_are_refused(write, free_memory):
     wide = write("wide.csv", f"id,{names}\nP1{',0.5' * 500}\nP2{',1.5' * 500}\n")
     free_memory(1e6)
     assert mvg.read(wide).num_samples == 2
-    with pytest.raises(MemoryError, match=r"wide\.csv needs .* GB"):
+    with pytest.raises(MemoryError, match=r"wide\.csv needs .*B, but"):
         mvg.read([long, wide])

@@ -185,5 +185,5 @@ def test_batches_keep_values_and_line_numbers(write, monkeypatch, assert_views):
 def test_a_table_that_unpacks_beyond_memory_is_refused(write, free_memory):
     path = write("big.csv.gz", ("0," * 999 + "0\n") * 1500)
     free_memory(1e6)
-    with pytest.raises(MemoryError, match=r"big\.csv\.gz needs .* GB"):
+    with pytest.raises(MemoryError, match=r"big\.csv\.gz needs .*B, but"):
         mvg.read(path)

@@ -79,7 +79,7 @@ def test_a_fitted_scaling_fills_new_cells_with_old_means():
     scaling = ScaleViews("none").fit(from_views([[[1.0, 2.0], [3.0, 6.0]]]))
     with pytest.warns(UserWarning, match="Filled 1 NaN cells"):
         assert scaling(from_views([[[9.0, np.nan]]]))["view_0"].x.tolist() == [[9, 4]]
-    with pytest.raises(ValueError, match=r"widths \[2\], but these \[1\]"):
+    with pytest.raises(ValueError, match="has 1 columns, but had 2 in fit"):
         scaling(from_views([[[9.0]]]))
 
 
@@ -93,10 +93,10 @@ def test_builders_never_read_hidden_rows(random_graph, filler):
     torch.testing.assert_close(*results, rtol=0, atol=0, equal_nan=True)
 
 
-def test_a_fitted_scaling_refuses_views_or_columns_in_another_order():
+def test_a_fitted_scaling_matches_views_and_columns_by_name():
     table = pd.DataFrame({"p": [1.0, 2.0], "q": [30.0, 10.0]})
-    scaling = ScaleViews().fit(from_views({"a": table, "b": table}))
-    with pytest.raises(ValueError, match=r"fitted views are \['a', 'b'\]"):
-        scaling(from_views({"b": table, "a": table}))
-    with pytest.raises(ValueError, match="'b' needs the columns of the fit"):
-        scaling(from_views({"a": table, "b": table[["q", "p"]]}))
+    scaling = ScaleViews().fit(from_views({"a": table, "b": 2 * table}))
+    turned = scaling(from_views({"b": 2 * table[["q", "p"]], "a": table}))
+    assert turned.views == ["a", "b"]
+    assert turned["a"].x.tolist() == turned["b"].x.tolist() == [[-1, 1], [1, -1]]
+    assert scaling(from_views({"b": table})).mask.tolist() == [[False, True]] * 2

@@ -1,36 +1,37 @@
 """GraphConsensus: each view's kNN graph is one expert on a sample's cluster."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from mvgraph import edges
 from mvgraph._checks import check_count
-from mvgraph._memory import row_slices
+from mvgraph._devices import pick_device
+from mvgraph._memory import check_memory
+from mvgraph._random import Seed
 from mvgraph.cluster import footprint
 from mvgraph.cluster.calibration import fit_temperature
+from mvgraph.cluster.consensus.graphs import CLOSE_NEIGHBORS, ViewGraphs, fitting_k
 from mvgraph.cluster.consensus.links import Links, expert, rank_weights
+from mvgraph.cluster.consensus.predictor import ConsensusPredictor, completed
 from mvgraph.cluster.consensus.search import PROPOSALS, Search
-from mvgraph.cluster.consensus.spaces import ViewSpaces, principal_projection
-from mvgraph.cluster.consensus.subsample import subsample
-from mvgraph.cluster.estimator import Estimator
-from mvgraph.cluster.training.steps import pick_device
-from mvgraph.edges.index import QUICK
+from mvgraph.cluster.consensus.spaces import Projection, ViewSpaces, principal_projection
+from mvgraph.cluster.consensus.subsample import subsample, subsample_size
+from mvgraph.cluster.estimator import Clustering, Estimator
+from mvgraph.edges.effort import Effort
 from mvgraph.edges.knn import MetricIndex
-from mvgraph.edges.support import edges_into
-from mvgraph.edges.views import ViewNeighbors
+from mvgraph.features.scaling import Scaling
 from mvgraph.graph import MultiViewGraph
-from mvgraph.nn.consensus import refine_beliefs, view_evidence
-from mvgraph.transforms import ScaleViews
+from mvgraph.nn.consensus import DOUBT, refine_beliefs
 
 _WIDTH = 64  # principal components kept of each view, and of their concatenation
-_CLOSE_NEIGHBORS = 10  # for the metric, the transfer and the joint graph
 _ANCHORS = 5  # samples of the subsample from which each sample takes its first beliefs
 _FINAL_ROUNDS = 3
 _PATIENCE = 5  # candidates for K to try past the best so far
+_REDUNDANCY = 0.5  # views repeat each other in part, so n of them are worth about √n
 
 
 class GraphConsensus(Estimator):
@@ -75,6 +76,9 @@ class GraphConsensus(Estimator):
     [1, 1, 1, 1, 1, 0, 0, 0, 0, 0]
     """
 
+    predictor_class = ConsensusPredictor
+    agreement_: float
+
     def __init__(
         self,
         n_clusters: int | str | Sequence[int] = "auto",
@@ -86,7 +90,7 @@ class GraphConsensus(Estimator):
         n_starts: int = 3,
         n_rounds: int = 10,
         device: str | torch.device = "auto",
-        random_state: int | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.n_neighbors = n_neighbors
@@ -98,52 +102,85 @@ class GraphConsensus(Estimator):
         self.device = device
         self.random_state = random_state
 
-    def _prepare(self, graph: MultiViewGraph, generator: torch.Generator) -> ScaleViews:
+    def _cluster(self, graph: MultiViewGraph, generator: torch.Generator) -> Clustering:
+        return self._cluster_and_link(graph, generator)[0]
+
+    def _cluster_and_link(
+        self, graph: MultiViewGraph, generator: torch.Generator
+    ) -> tuple[Clustering, ViewGraphs]:
+        """The clusters, and the graphs on which they were found."""
+        device, candidates = pick_device(self.device), self._candidates(graph.num_samples)
+        self._check(graph, device)
+        scaling = Scaling.fit(graph, self.scaling, _WIDTH)
+        scaled = scaling(graph)
+        xs = [store.x.to(device) for store in scaled.node_stores]
+        mask, present = scaled.mask.to(device), scaled.present.to(device)
+
+        sample = subsample(mask, candidates[-1], generator)
+        part = [x[sample] for x in xs], mask[sample], present[sample]
+        n_clusters, k_scores = candidates[0], None
+        if len(candidates) > 1:
+            # Neighbourhoods must fit inside a cluster, so they need a rough K before there is one.
+            rough = min(max(round(len(part[1]) ** 0.5 / 2), candidates[0]), candidates[-1])
+            k_scores = self._score_counts(self._link(*part, rough, generator)[-1], candidates)
+            n_clusters = int(k_scores.idxmax())
+
+        spaces, graphs, projection, search = self._link(*part, n_clusters, generator)
+        beliefs = search.propose(n_clusters, self.proposals, self.n_starts)
+        beliefs, agreement = search.vote(search.refine(beliefs, self.n_rounds))
+        experts, fused = search.experts, search.fused
+        if len(fused) < len(mask):
+            effort = replace(Effort.quick(), exact=False, scan=Effort.quick().scan // 2)
+            anchors = MetricIndex(fused, _ANCHORS, "cosine", effort)
+            graphs = ViewGraphs.search(spaces(xs, present), mask, self.n_neighbors, n_clusters)
+            parts = completed(
+                graphs.neighbors.features, present, graphs.transferred, graphs.neighbors
+            )
+            fused = torch.cat([projection(part) for part in parts])
+            beliefs = embedding_bag(anchors(fused, _ANCHORS), beliefs[:, 0], mode="mean")[:, None]
+            experts = list(map(expert, graphs.tables, graphs.neighbors.rows))
+
+        beliefs = refine_beliefs(beliefs, experts, min(_FINAL_ROUNDS, self.n_rounds))[:, 0]
+        votes = [propagate(beliefs[rows]) for rows, propagate in experts]
+        predictor = ConsensusPredictor(
+            scaling,
+            device,
+            spaces,
+            graphs.neighbors,
+            projection,
+            rank_weights=[rank_weights(table) for table in graphs.tables],
+            beliefs=beliefs,
+            votes=votes,
+            backgrounds=[received.mean(dim=0) for received in votes],
+            shares=beliefs.mean(dim=0),
+            doubt=DOUBT,
+            redundancy=_REDUNDANCY,
+            temperature=1.0,
+        )
+        logits = predictor.logits(votes, mask)
+        predictor.temperature = fit_temperature(logits, agreement)
+        probabilities = (logits / predictor.temperature).softmax(dim=1)
+        details = {"agreement_": agreement}
+        return Clustering(predictor, scaled, probabilities, fused, k_scores, details), graphs
+
+    def _check(self, graph: MultiViewGraph, device: torch.device) -> None:
         check_count("n_neighbors", self.n_neighbors)
         check_count("n_starts", self.n_starts)
         check_count("n_rounds", self.n_rounds, low=0)
         if not self.proposals or not set(self.proposals) <= set(PROPOSALS):
             raise ValueError(f"proposals must list some of {PROPOSALS}, got {self.proposals!r}.")
-        footprint.check_fit(graph, self._footprint(graph)[0], pick_device(self.device))
-        return ScaleViews(self.scaling, max_width=_WIDTH).fit(graph)
+        footprint.check_fit(graph, self._footprint(graph)[0], device)
+        n_clusters = self._candidates(graph.num_samples)[0]
+        partitions = 2 * len(self.proposals) * self.n_starts
+        beliefs = subsample_size(graph.num_samples, n_clusters) * n_clusters * partitions
+        what = f"Refining {partitions:,} partitions of {n_clusters:,} clusters"
+        check_memory(what, 6 * footprint.FLOAT * beliefs, "Lower n_starts.", device)
 
     def _footprint(self, graph: MultiViewGraph) -> tuple[float, list[int]]:
         """The bytes that a fit needs, and the widths to which it reduces the views."""
         widths = [min(store.x.shape[1], _WIDTH) for store in graph.node_stores]
         n_clusters = self._candidates(graph.num_samples)[0]
         return footprint.consensus(graph, widths, self.n_neighbors, n_clusters), widths
-
-    def _fit(self, graph: MultiViewGraph, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        xs, mask, present = [store.x for store in graph.node_stores], graph.mask, graph.present
-        candidates = self._candidates(graph.num_samples)
-        sample = subsample(mask, candidates[-1], generator)
-        part = [x[sample] for x in xs], mask[sample], present[sample]
-        self.n_clusters_ = candidates[0]
-        self.k_scores_: pd.Series | None = None
-        if len(candidates) > 1:
-            # Neighbourhoods must fit inside a cluster, so they need a rough K before there is one.
-            rough = min(max(round(len(part[1]) ** 0.5 / 2), candidates[0]), candidates[-1])
-            self.k_scores_ = self._score_counts(self._link(*part, rough, generator), candidates)
-            self.n_clusters_ = int(self.k_scores_.idxmax())
-
-        search = self._link(*part, self.n_clusters_, generator)
-        beliefs = search.propose(self.n_clusters_, self.proposals, self.n_starts)
-        beliefs, self.agreement_ = search.vote(search.refine(beliefs, self.n_rounds))
-        experts, fused = search.experts, search.fused
-        if len(fused) < len(mask):
-            anchors = MetricIndex(fused, _ANCHORS, "cosine", exact=False, scan=QUICK // 2)
-            tables = self._search_views(xs, mask, present, self.n_clusters_)
-            fused = self._embed(self.neighbors_.xs, present)
-            beliefs = embedding_bag(anchors(fused, _ANCHORS), beliefs[:, 0], mode="mean")[:, None]
-            experts = list(map(expert, tables, self.neighbors_.rows))
-
-        self.beliefs_ = refine_beliefs(beliefs, experts, min(_FINAL_ROUNDS, self.n_rounds))[:, 0]
-        self.votes_ = [propagate(self.beliefs_[rows]) for rows, propagate in experts]
-        self.shares_ = self.beliefs_.mean(dim=0)
-        self.backgrounds_ = [votes.mean(dim=0) for votes in self.votes_]
-        logits = self._logits(self.votes_, mask)
-        self.temperature_ = fit_temperature(logits, self.agreement_)
-        return (logits / self.temperature_).softmax(dim=1), fused
 
     def _link(
         self,
@@ -152,46 +189,19 @@ class GraphConsensus(Estimator):
         present: Tensor,
         n_clusters: int,
         generator: torch.Generator,
-    ) -> Search:
+    ) -> tuple[ViewSpaces, ViewGraphs, Projection, Search]:
         """Learn the spaces, and build the graphs in them."""
-        close = [_limit(_CLOSE_NEIGHBORS, size, n_clusters) for size in mask.sum(dim=0).tolist()]
-        self.spaces_ = ViewSpaces.fit(xs, mask, close if self.learn_metric else None)
-        tables = list(self._search_views(xs, mask, present, n_clusters))
-        completed = torch.cat(list(self._completed(self.neighbors_.xs, present)))
-        self.projection_ = principal_projection(completed, max(_WIDTH, n_clusters))
-        fused, samples = self.projection_(completed), torch.arange(len(mask), device=mask.device)
-        joint = Links.knn(fused, samples, self.neighbors_.transfer_k)
-        return Search(tables, mask, fused, joint, generator)
-
-    def _search_views(
-        self, xs: list[Tensor], mask: Tensor, present: Tensor, n_clusters: int
-    ) -> Iterator[Tensor]:
-        """Make these the samples in which all searches look, and find their own neighbours."""
-        sizes, close = mask.sum(dim=0).tolist(), _limit(_CLOSE_NEIGHBORS, len(mask), n_clusters)
-        self.view_neighbors_ = [_limit(self.n_neighbors, size, n_clusters) for size in sizes]
-        self.neighbors_ = ViewNeighbors(
-            self.spaces_(xs, present), mask, self.n_neighbors, scan=QUICK, transfer_k=close
+        close = [fitting_k(CLOSE_NEIGHBORS, size, n_clusters) for size in mask.sum(dim=0).tolist()]
+        spaces = ViewSpaces.fit(xs, mask, close if self.learn_metric else None)
+        graphs = ViewGraphs.search(spaces(xs, present), mask, self.n_neighbors, n_clusters)
+        known = graphs.neighbors
+        side_by_side = torch.cat(
+            list(completed(known.features, present, graphs.transferred, known))
         )
-        return (self.neighbors_.own(v, k) for v, k in enumerate(self.view_neighbors_))
-
-    def _completed(
-        self, xs: list[Tensor], present: Tensor, mask: Tensor | None = None
-    ) -> Iterator[Tensor]:
-        """Runs of rows with all views side by side, a missing one as its neighbours' mean.
-
-        `mask` is that of new samples, and None for the training samples.
-        """
-        known = self.neighbors_
-        found = known.transferred(known.transfer_k, None if mask is None else (xs, mask))
-        for rows in row_slices(len(present), sum(x.shape[1] for x in xs)):
-            incoming = [edges_into(edge_index, rows) for edge_index in found]
-            parts = [x[rows] for x in xs]
-            yield torch.cat(
-                edges.complete_views(parts, present[rows], incoming, sources=known.xs), 1
-            )
-
-    def _embed(self, xs: list[Tensor], present: Tensor, mask: Tensor | None = None) -> Tensor:
-        return torch.cat([self.projection_(x) for x in self._completed(xs, present, mask)])
+        projection = principal_projection(side_by_side, max(_WIDTH, n_clusters))
+        fused, samples = projection(side_by_side), torch.arange(len(mask), device=mask.device)
+        joint = Links.knn(fused, samples, known.transfer_k)
+        return spaces, graphs, projection, Search(graphs.tables, mask, fused, joint, generator)
 
     def _score_counts(self, search: Search, candidates: list[int]) -> pd.Series:
         """Score rising K until the best lies well behind, then fill the gaps around the best."""
@@ -215,34 +225,3 @@ class GraphConsensus(Estimator):
             if not untried:
                 return pd.Series(scores, name="score").sort_index().rename_axis("n_clusters")
             add(untried[-1])
-
-    def _logits(self, votes: list[Tensor], mask: Tensor) -> Tensor:
-        """The last round, from the votes that each view's observed samples receive."""
-        logits = self.shares_.clamp_min(1e-12).log().repeat(len(mask), 1)
-        for received, background, seen in zip(votes, self.backgrounds_, mask.T, strict=True):
-            logits[seen] += view_evidence(received, background)
-        # Views repeat each other in part, so n of them are worth about √n independent ones.
-        return logits / mask.sum(dim=1, keepdim=True).sqrt()
-
-    def _infer(self, graph: MultiViewGraph) -> tuple[Tensor, Tensor]:
-        known, mask, present = self.neighbors_, graph.mask, graph.present
-        xs = self.spaces_([store.x for store in graph.node_stores], present)
-        votes = []
-        for v, (x, k) in enumerate(zip(xs, self.view_neighbors_, strict=True)):
-            queries = x[mask[:, v]]
-            table = known.search(v, queries, k)
-            weights = rank_weights(table).repeat(len(table), 1)
-            received = embedding_bag(
-                known.rows[v][table], self.beliefs_, per_sample_weights=weights, mode="sum"
-            )
-            # A row that repeats a training row takes its place, with the edges that lead out of it.
-            repeats = known.repeats(v, queries, table[:, :1])
-            votes.append(self.votes_[v][table[:, 0]].where(repeats, received))
-        probabilities = (self._logits(votes, mask) / self.temperature_).softmax(dim=1)
-        return probabilities, self._embed(xs, present, mask)
-
-
-def _limit(k: int, size: int, n_clusters: int) -> int:
-    """At most half the mean cluster, or four if they fit in it."""
-    mean = size // n_clusters
-    return min(k, max(mean // 2, min(4, mean - 1), 1))

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from mvgraph.edges.index import QUICK
-from mvgraph.edges.knn import MetricIndex, table_to_edges
+from mvgraph.edges.effort import Effort
+from mvgraph.edges.knn import MetricIndex
+from mvgraph.edges.lists import table_to_edges
 from mvgraph.nn import Propagation
 
 
@@ -19,7 +20,7 @@ class Links(NamedTuple):
     @classmethod
     def knn(cls, x: Tensor, rows: Tensor, k: int) -> "Links":
         """Link the samples `rows`, whose features are `x`, by cosine."""
-        return cls.of_table(MetricIndex(x, k, "cosine", scan=QUICK).others(x, k), rows)
+        return cls.of_table(MetricIndex(x, k, "cosine", Effort.quick()).others(x, k), rows)
 
     @classmethod
     def of_table(cls, table: Tensor, rows: Tensor) -> "Links":

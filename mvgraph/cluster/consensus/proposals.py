@@ -7,7 +7,7 @@ from torch import Tensor
 from mvgraph._arrays import to_numpy
 from mvgraph.cluster.consensus.links import Links
 from mvgraph.cluster.kmeans import kmeans_runs
-from mvgraph.features.dense import unit_rows
+from mvgraph.features.reduction import unit_rows
 from mvgraph.nn import Propagation
 from mvgraph.nn.consensus import cluster_links
 
@@ -16,7 +16,7 @@ def spectral_embedding(graph: Links, size: int, width: int, generator: torch.Gen
     """The leading eigenvectors of ``D^-½ A D^-½``, by Chebyshev-filtered subspace iteration.
 
     Unlike Lanczos, a block method finds every copy of a repeated eigenvalue, and well-separated
-    clusters give exactly those.
+    clusters give exactly those. It is also quicker than SciPy's and PyTorch's LOBPCG.
     """
     multiply = Propagation(*graph.scaled(graph.degree(size).clamp_min(1e-12).rsqrt()), size)
 

@@ -7,7 +7,6 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from mvgraph._arrays import to_numpy
-from mvgraph._memory import check_memory
 from mvgraph.cluster.consensus import proposals
 from mvgraph.cluster.consensus.links import Links, expert
 from mvgraph.nn.consensus import cluster_links, inside_share, modularity, refine_beliefs, sharpness
@@ -47,8 +46,6 @@ class Search:
 
     def propose(self, n_clusters: int, kinds: Sequence[str], starts: int) -> Tensor:
         """``[N, P, K]`` one-hot beliefs: two partitions of each kind for each start."""
-        size = 4 * len(self.fused) * n_clusters * 2 * len(kinds) * starts
-        check_memory(f"Refining partitions of {n_clusters:,} clusters", 6 * size, "Lower n_starts.")
         labels = []
         if "merged" in kinds:
             graph = Links.total([self.joint, self.pooled])

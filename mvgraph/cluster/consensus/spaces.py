@@ -8,10 +8,11 @@ from torch import Tensor
 from mvgraph._arrays import to_numpy
 from mvgraph._memory import row_slices
 from mvgraph.cluster.consensus.links import Links
-from mvgraph.features.dense import leading_axes, unit_rows
+from mvgraph.features.reduction import leading_axes, unit_rows
 from mvgraph.nn import Propagation
 
 _OWN_SHARE = 0.1  # weight of a view's own edges in its metric: all that a lone view has
+_LIFT = 2.0
 _SHRINKAGE = 0.5
 _SHARED_POWER = 0.2
 
@@ -26,16 +27,17 @@ class Projection:
 
     centre: Tensor
     matrix: Tensor
+    lift: float  #: the constant coordinate
 
     @classmethod
     def fit(cls, x: Tensor, matrix: Tensor) -> "Projection":
         centre = x.mean(dim=0)
         size = ((x - centre) @ matrix).square().mean().sqrt()
-        return cls(centre, matrix / size.clamp_min(1e-6))
+        return cls(centre, matrix / size.clamp_min(1e-6), _LIFT)
 
     def __call__(self, x: Tensor) -> Tensor:
         return unit_rows(
-            torch.nn.functional.pad((x - self.centre) @ self.matrix, (0, 1), value=2.0)
+            torch.nn.functional.pad((x - self.centre) @ self.matrix, (0, 1), value=self.lift)
         )
 
 
@@ -83,7 +85,9 @@ class ViewSpaces:
         return [self.project(v, x, mask[:, v]) for v, x in enumerate(xs)]
 
     def project(self, v: int, x: Tensor, observed: Tensor) -> Tensor:
-        """View v as unit rows, and zeros where it is missing."""
+        """View v as unit rows, and zeros where it is missing. Without steps, it stays as it is."""
+        if not self.steps[v]:
+            return x
         result = x.new_zeros(len(x), self.steps[v][-1].matrix.shape[1] + 1)
         for rows in row_slices(*x.shape):
             part = x[rows][observed[rows]]

@@ -2,24 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 from torch.optim.lr_scheduler import CosineAnnealingLR
-from torch_geometric.utils import scatter
 
 from mvgraph import nn
 from mvgraph._checks import check_choice, check_number
+from mvgraph._devices import pick_device
+from mvgraph._memory import check_memory
+from mvgraph._random import Seed, build_seeded, fixed_sample
+from mvgraph.cluster.estimator import Clustering
 from mvgraph.cluster.footprint import FLOAT, searches
-from mvgraph.cluster.kmeans import kmeans, nearest_centres
+from mvgraph.cluster.kmeans import nearest_centres
+from mvgraph.cluster.lrgr.labels import FixedLabels, KMeansLabels, Targets, cluster_means
 from mvgraph.cluster.lrgr.passes import Passes, Sampled, WholeGraph
+from mvgraph.cluster.lrgr.predictor import LRGRPredictor
 from mvgraph.cluster.training.estimator import NetworkEstimator
-from mvgraph.cluster.training.steps import History, adam, build_seeded, noise_generator
-from mvgraph.edges.index import QUICK, spaced_rows
-from mvgraph.edges.views import ViewNeighbors
+from mvgraph.cluster.training.starts import Start, WarmStart
+from mvgraph.cluster.training.steps import History, adam, batches, noise_generator, with_noise
 from mvgraph.graph import MultiViewGraph
-from mvgraph.transforms import ScaleViews
 
 _RELABEL_EVERY = 10
 _LARGEST_WHOLE = 10_000  # samples
@@ -93,9 +96,11 @@ class LRGR(NetworkEstimator):
         The network's input.
     neighborhoods_ : str
         ``"full"`` or ``"sampled"``, as given or as chosen.
-    centres_ : Tensor
-        ``[K, d]`` centres of the clusters in the space of `embedding_`.
     """
+
+    predictor_class = LRGRPredictor
+    graph_: MultiViewGraph
+    neighborhoods_: str
 
     def __init__(
         self,
@@ -122,7 +127,7 @@ class LRGR(NetworkEstimator):
         distributed: bool = False,
         device: str | torch.device = "auto",
         progress: bool | None = None,
-        random_state: int | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -156,30 +161,20 @@ class LRGR(NetworkEstimator):
     @property
     def edges_(self) -> list[Tensor]:
         """The edges that each view's encoder ran on."""
-        return [table.edge_index for table in self.tables_]
+        return [table.edge_index for table in self.predictor_.tables]
 
-    def _prepare(self, graph: MultiViewGraph, generator: torch.Generator) -> ScaleViews:
-        for name in "local_weight", "global_weight", "pretrain_learning_rate":
-            check_number(name, getattr(self, name))
-        check_number("temperature", self.temperature, low=1e-6)
-        check_choice("neighborhoods", self.neighborhoods, ("auto", "full", "sampled"))
-        return self._start(graph, generator)
+    @property
+    def centres_(self) -> Tensor:
+        """``[K, d]`` centres of the clusters in the space of `embedding_`."""
+        return self.predictor_.centres
 
-    def _own_memory(self, graph: MultiViewGraph, widths: list[int]) -> tuple[float, float]:
-        """The searches and the embedding; and three steps of each view's global loss."""
-        held = 0 if _stored_edges(graph) else searches(graph, widths)
-        return held + FLOAT * graph.num_samples * self.latent_size, 3 * FLOAT * len(widths)
-
-    def _fit(self, graph: MultiViewGraph, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        self.graph_ = graph = self._inputs(graph)
-        xs, mask = [store.x for store in graph.node_stores], graph.mask
-        self.neighbors_ = ViewNeighbors(xs, mask, self.n_neighbors, scan=QUICK)
-        if self.start_ is not None:  # it has searched the same spaces already
-            self.neighbors_ = self.start_.neighbors_
-        self.tables_ = [
-            nn.Neighborhoods.of(edge_index, len(mask))
-            for edge_index in _stored_edges(graph) or self.neighbors_.edges(self.n_neighbors)
-        ]
+    def _cluster(self, graph: MultiViewGraph, generator: torch.Generator) -> Clustering:
+        self._check(graph)
+        start = self._start(graph, generator, raw={})
+        inputs, history = start.network_graph(), History(self.progress, self._ranks)
+        xs, mask = [store.x for store in inputs.node_stores], inputs.mask
+        edges = _stored_edges(inputs) or start.edges(self.n_neighbors)
+        tables = [nn.Neighborhoods.of(edge_index, len(mask)) for edge_index in edges]
         build = partial(
             nn.LRGRNetwork,
             [x.shape[1] for x in xs],
@@ -188,174 +183,162 @@ class LRGR(NetworkEstimator):
             shared_mlp=self.shared_mlp,
             adaptive_fusion=self.adaptive_fusion,
         )
-        network = self.network_ = build_seeded(build, generator).to(mask.device)
-        self.neighborhoods_ = self._choose_neighborhoods(len(mask))
-        passes = (WholeGraph if self.neighborhoods_ == "full" else Sampled)(
-            network, xs, self.tables_
+        network = build_seeded(build, generator).to(mask.device)
+        neighborhoods = self._choose_neighborhoods(tables)
+        passes = (WholeGraph if neighborhoods == "full" else Sampled)(network, xs, tables)
+        source = self._label_source(start, passes, generator)
+
+        self._pretrain(passes, mask, source, history, generator)
+        targets = self._train(passes, mask, source, history, generator)
+
+        fused = passes.embed()
+        labels, centres, log_prior = source.clusters(fused, targets)
+        spread = max(float(centres[labels].sub_(fused).square_().sum(1).mean()), 1e-6)
+        predictor = LRGRPredictor(
+            start.scaling,
+            mask.device,
+            start.input,
+            network,
+            features=xs,
+            tables=tables,
+            neighbors=start.neighbors(self.n_neighbors),
+            k=self.n_neighbors,
+            centres=centres,
+            precision=_SHARPNESS / spread,
+            log_prior=log_prior,
+            temperature=1.0,
         )
-        history = History(self.progress, self._ranks)
-        pretrain_epochs, epochs = self._budget(len(mask))
-        self._pretrain(passes, mask, pretrain_epochs, history, generator)
-        labels = self._train(passes, mask, epochs, history, generator)
+        logits = predictor.logits(fused)
+        predictor.temperature = start.temperature(logits)
+        probabilities = (logits / predictor.temperature).softmax(dim=1)
+        details = {"start_": start.model, "history_": history.table()}
+        details |= {"graph_": inputs, "neighborhoods_": neighborhoods}
+        return Clustering(predictor, start.scaled, probabilities, fused, start.k_scores, details)
 
-        self.history_, fused = history.table(), passes.embed()
-        if self.start_ is not None:
-            labels = torch.as_tensor(self.start_.labels_, device=fused.device)
-        elif self.neighborhoods_ == "sampled":
-            anchors = self._anchors(len(fused), fused.device)
-            labels = nearest_centres(fused, self._means(fused[anchors], labels))
-        labels, self.centres_ = self._relabel(fused, labels, generator)
-        self.spread_ = max(float(self.centres_[labels].sub_(fused).square_().sum(1).mean()), 1e-6)
-        self.shares_ = labels.bincount(minlength=self.n_clusters_) / len(labels)
-        return self._calibrate(self._logits(fused)), fused
+    def _check(self, graph: MultiViewGraph) -> None:
+        for name in "local_weight", "global_weight", "pretrain_learning_rate":
+            check_number(name, getattr(self, name))
+        check_number("temperature", self.temperature, low=1e-6)
+        check_choice("neighborhoods", self.neighborhoods, ("auto", "full", "sampled"))
+        super()._check(graph)
+        if self.neighborhoods == "full":
+            units = len(graph.views) * 2 * (sum(self.hidden_sizes) + self.latent_size)
+            check_memory(
+                f"Training on the whole graph of {graph.num_samples:,} samples",
+                4 * FLOAT * graph.num_samples * units,
+                "Use neighborhoods='sampled'.",
+                pick_device(self.device),
+            )
 
-    def _choose_neighborhoods(self, num_samples: int) -> str:
+    def _own_memory(self, graph: MultiViewGraph, widths: list[int]) -> tuple[float, float]:
+        """The searches and the embedding; and three steps of each view's global loss."""
+        held = 0 if _stored_edges(graph) else searches(graph, widths)
+        return held + FLOAT * graph.num_samples * self.latent_size, 3 * FLOAT * len(widths)
+
+    def _choose_neighborhoods(self, tables: list[nn.Neighborhoods]) -> str:
         if self.neighborhoods != "auto":
             return self.neighborhoods
-        width = max(table.sources.shape[1] for table in self.tables_)
+        width = max(table.sources.shape[1] for table in tables)
         reach = self.batch_size * width ** len(self.hidden_sizes)
-        return "sampled" if num_samples > min(2 * reach, _LARGEST_WHOLE) else "full"
+        return "sampled" if len(tables[0].sources) > min(2 * reach, _LARGEST_WHOLE) else "full"
+
+    def _label_source(
+        self, start: Start, passes: Passes, generator: torch.Generator
+    ) -> FixedLabels | KMeansLabels:
+        size, device = len(passes.xs[0]), passes.xs[0].device
+        anchors = torch.arange(size, device=device)
+        if not passes.whole:
+            anchors = fixed_sample(size, max(_ANCHORS, 20 * start.n_clusters)).to(device)
+        if isinstance(start, WarmStart):
+            return FixedLabels(start.n_clusters, anchors, anchors.new_tensor(start.model.labels_))
+        return KMeansLabels(start.n_clusters, anchors, self._ranks, generator)
 
     def _batches(self, mask: Tensor, count: int, generator: torch.Generator) -> list[Tensor]:
         """This rank's rows for `count` steps, drawn ahead so that no step waits for them."""
-        size, drawn = min(self.batch_size, len(mask)), list[Tensor]()
+        samples, drawn = torch.arange(len(mask), device=mask.device), list[Tensor]()
         while len(drawn) < count:
-            order = torch.randperm(len(mask), generator=generator).to(mask.device)
-            drawn += order.split(size)[: len(mask) // size]
+            drawn += batches(samples, self.batch_size, generator, len(mask) // self.batch_size or 1)
         return [self._ranks.share(rows) for rows in drawn[:count]]
 
-    def _anchors(self, num_samples: int, device: torch.device) -> Tensor:
-        """The samples from which centres and prototypes are renewed."""
-        if self.neighborhoods_ == "full":
-            return torch.arange(num_samples, device=device)
-        return spaced_rows(num_samples, max(_ANCHORS, 20 * self.n_clusters_)).to(device)
-
     def _pretrain(
-        self, passes: Passes, mask: Tensor, steps: int, history: History, generator: torch.Generator
+        self,
+        passes: Passes,
+        mask: Tensor,
+        source: FixedLabels | KMeansLabels,
+        history: History,
+        generator: torch.Generator,
     ) -> None:
         """The first stage: reconstruction alone."""
-        network = self.network_
+        network = passes.network
+        steps = source.pretrain_steps if self.pretrain_epochs is None else self.pretrain_epochs
 
         def terms(rows: Tensor) -> dict[str, Tensor]:
             batch = [x[rows] for x in passes.xs]
             return {"reconstruction": network.reconstruction(passes(rows)[1], batch, mask[rows])}
 
-        if self.neighborhoods_ == "full":
-            batches = [self._ranks.share(torch.arange(len(mask), device=mask.device))] * steps
+        if passes.whole:
+            drawn = [self._ranks.share(torch.arange(len(mask), device=mask.device))] * steps
         else:
-            batches = self._batches(mask, steps, generator)
+            drawn = self._batches(mask, steps, generator)
         loss = self._ranks.parallel(terms, network)
         optimizer = adam(network.parameters(), self.pretrain_learning_rate)
         for step in history.epochs("pretraining", steps):
-            history.step(optimizer, loss(batches[step]))
+            history.step(optimizer, loss(drawn[step]))
 
     def _train(
-        self, passes: Passes, mask: Tensor, steps: int, history: History, generator: torch.Generator
-    ) -> Tensor:
-        """The second stage: all of Eq. 12. Returns the anchors' last pseudo-labels."""
-        network, anchors = self.network_, self._anchors(len(mask), mask.device)
-        given = None if self.start_ is None else torch.as_tensor(self.start_.labels_).to(anchors)
-
-        def renew(labels: Tensor | None) -> _Targets:
-            z, fused = passes.summarize(anchors)
-            labels, centres = self._relabel(fused, labels, generator)
-            whole = self.neighborhoods_ == "full"
-            return _Targets(labels, labels if whole else given, centres, self._means(z, labels))
-
-        targets = renew(None if given is None else given[anchors])
-        batches = self._batches(mask, steps, generator)
+        self,
+        passes: Passes,
+        mask: Tensor,
+        source: FixedLabels | KMeansLabels,
+        history: History,
+        generator: torch.Generator,
+    ) -> Targets:
+        """The second stage: all of Eq. 12. Returns its last targets."""
+        enough = min(max(3 * len(mask) // self.batch_size, 100), 300)
+        steps, network = enough if self.epochs is None else self.epochs, passes.network
+        targets = source.targets(passes, None)
+        drawn = self._batches(mask, steps, generator)
         noise = noise_generator(generator, mask.device, self._ranks)
-        loss = self._ranks.parallel(partial(self._loss, passes, mask, noise), network)
+        loss = self._ranks.parallel(partial(self._loss, passes, mask, source, noise), network)
         optimizer = adam(network.parameters(), self.learning_rate)
-        schedule = CosineAnnealingLR(optimizer, steps + 1, self.learning_rate * (given is None))
+        schedule = CosineAnnealingLR(optimizer, steps + 1, source.last_rate * self.learning_rate)
         weights = {"local": self.local_weight, "global": self.global_weight}
         for step in history.epochs("training", steps):
-            history.step(optimizer, loss(targets, batches[step]), weights)
+            history.step(optimizer, loss(targets, drawn[step]), weights)
             schedule.step()
             if (step + 1) % _RELABEL_EVERY == 0:
-                targets = renew(targets.of_anchors)
-        return targets.of_anchors
+                targets = source.targets(passes, targets)
+        return targets
 
     def _loss(
         self,
         passes: Passes,
         mask: Tensor,
+        source: FixedLabels | KMeansLabels,
         generator: torch.Generator,
-        targets: "_Targets",
+        targets: Targets,
         rows: Tensor,
     ) -> dict[str, Tensor]:
         """The loss's terms on the batch `rows`."""
-        network = self.network_
-        z, h = passes(rows, partial(self._perturb, generator=generator))
+        network = passes.network
+        z, h = passes(rows, lambda xs: with_noise(xs, self.input_noise, generator))
         fused, prototypes = network.fuse(h), targets.prototypes
         if targets.of_all is None:
             labels = nearest_centres(fused.detach(), targets.centres)
         else:
             labels = targets.of_all[rows]
-            if self.neighborhoods_ == "full":  # all nodes are at hand, so these can be fresh
-                z, prototypes = z[:, rows], self._means(z.detach(), targets.of_all)
+            if passes.whole:  # all nodes are at hand, so the prototypes can be fresh
+                prototypes = cluster_means(z.detach(), targets.of_all, source.n_clusters)
+                z = z[:, rows]
         p = nn.prototype_assignment(z, prototypes, self.temperature) if self.prototypes else z
 
         q = nn.student_assignment(h.detach(), targets.centres)
-        confidence = q[:, torch.arange(len(labels), device=labels.device), labels]
-        if self.start_ is not None:  # q shrinks as K grows, and the default weight must suit any K
-            confidence = confidence / confidence.mean()
+        confidence = source.weigh(q[:, torch.arange(len(labels), device=labels.device), labels])
         return {
             "reconstruction": network.reconstruction(h, [x[rows] for x in passes.xs], mask[rows]),
             "local": nn.local_refinement_loss(p, mask[rows], self.temperature),
             "global": nn.global_realignment_loss(h, fused, labels, confidence, self.temperature),
         }
-
-    def _means(self, x: Tensor, labels: Tensor) -> Tensor:
-        """Means over one set of pseudo-labels make prototype k the same cluster in every view."""
-        return scatter(x, labels, dim=-2, dim_size=self.n_clusters_, reduce="mean")
-
-    def _budget(self, num_samples: int) -> tuple[int, int]:
-        first = 50 if self.start_ is None else 0
-        second = min(max(3 * num_samples // self.batch_size, 100), 300)
-        return (
-            first if self.pretrain_epochs is None else self.pretrain_epochs,
-            second if self.epochs is None else self.epochs,
-        )
-
-    def _relabel(
-        self, fused: Tensor, labels: Tensor | None, generator: torch.Generator
-    ) -> tuple[Tensor, Tensor]:
-        """Pseudo-labels and their centres: the warm start's, or k-means from the last ones."""
-        centres = None if labels is None else self._means(fused, labels)
-        if self.start_ is not None and labels is not None and centres is not None:
-            return labels, centres
-        cluster = partial(kmeans, fused, self.n_clusters_, generator, centres=centres)
-        return self._ranks.from_first(cluster, generator)
-
-    def _logits(self, fused: Tensor) -> Tensor:
-        """Nearness to the centres. After a warm start sizes count too, as they did in that."""
-        logits = -torch.cdist(fused, self.centres_).square() * (_SHARPNESS / self.spread_)
-        return logits if self.start_ is None else logits + self.shares_.clamp_min(1e-30).log()
-
-    def _infer(self, graph: MultiViewGraph) -> tuple[Tensor, Tensor]:
-        features, count, depth = self._features(graph), graph.num_samples, len(self.hidden_sizes)
-        incoming = self.neighbors_.edges(self.n_neighbors, (features, graph.mask))
-        stores = zip(
-            self.graph_.node_stores, self._inputs(graph, features).node_stores, strict=True
-        )
-        xs, tables = [], []
-        for table, edge_index, (old, new) in zip(self.tables_, incoming, stores, strict=True):
-            kept, joined = table.with_new(edge_index, count, depth)
-            xs.append(torch.cat([old.x[kept], new.x]))
-            tables.append(joined)
-        last = torch.arange(-count, 0, device=self.centres_.device)
-        fused = Sampled(self.network_, xs, tables).embed(last)
-        return (self._logits(fused) / self.temperature_).softmax(dim=1), fused
-
-
-class _Targets(NamedTuple):
-    """What the contrastive losses aim at, until it is renewed."""
-
-    of_anchors: Tensor  #: pseudo-labels
-    of_all: Tensor | None  #: None where a sample takes the label of the nearest centre
-    centres: Tensor
-    prototypes: Tensor
 
 
 def _stored_edges(graph: MultiViewGraph) -> list[Tensor]:

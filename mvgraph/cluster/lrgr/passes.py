@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-from mvgraph._memory import check_memory
 from mvgraph.nn import LRGRNetwork, Neighborhoods, Propagation
 
 Perturb = Callable[[list[Tensor]], list[Tensor]]
@@ -15,6 +15,8 @@ _VALUES = 2**25  # in the widest layer of one pass without gradients
 
 class Passes(ABC):
     """A network, with each view's features and edges."""
+
+    whole: ClassVar[bool]  #: whether every pass encodes all nodes
 
     def __init__(self, network: LRGRNetwork, xs: list[Tensor], tables: list[Neighborhoods]) -> None:
         self.network, self.xs, self.tables = network, xs, tables
@@ -41,15 +43,11 @@ class Passes(ABC):
 class WholeGraph(Passes):
     """Encode every node, whichever are asked for."""
 
+    whole = True
+
     def __init__(self, network: LRGRNetwork, xs: list[Tensor], tables: list[Neighborhoods]) -> None:
         super().__init__(network, xs, tables)
-        size, widths = len(xs[0]), sum(p.numel() for p in network.parameters() if p.dim() == 1)
-        check_memory(
-            f"Training on the whole graph of {size:,} samples",
-            16 * size * widths,
-            "Use neighborhoods='sampled'.",
-            xs[0].device,
-        )
+        size = len(xs[0])
         self.propagations = [Propagation.gcn(table.edge_index, size) for table in tables]
         self.smoothed = [propagate(x) for propagate, x in zip(self.propagations, xs, strict=True)]
 
@@ -60,8 +58,10 @@ class WholeGraph(Passes):
 class Sampled(Passes):
     """Encode only the nodes on which the rows draw. Negative rows count from each view's end."""
 
+    whole = False
+
     def __call__(self, rows: Tensor, perturb: Perturb = list) -> tuple[Tensor, Tensor]:
-        depth = len(self.network.options["hidden_sizes"])
+        depth = self.network.depth
         found = [
             t.around(rows % len(x), x, depth) for t, x in zip(self.tables, self.xs, strict=True)
         ]
@@ -70,7 +70,9 @@ class Sampled(Passes):
         )
 
     def _most_rows(self) -> int:
-        hidden = self.network.options["hidden_sizes"]
+        hidden = self.network.architecture["hidden_sizes"]
         reach = max(table.sources.shape[1] for table in self.tables) ** len(hidden)
-        width = max(self.network.options["latent_size"], *hidden, *(x.shape[1] for x in self.xs))
+        width = max(
+            self.network.architecture["latent_size"], *hidden, *(x.shape[1] for x in self.xs)
+        )
         return max(_VALUES // (reach * width), 256)

@@ -1,36 +1,55 @@
 """The training samples' posteriors, from which a fitted SI³ imputes old and new samples alike."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from mvgraph import nn
 from mvgraph._memory import row_slices
-from mvgraph.edges.index import QUICK
-from mvgraph.edges.knn import table_to_edges
-from mvgraph.edges.views import ViewNeighbors
+from mvgraph.edges.effort import Effort
+from mvgraph.edges.latent import LatentIndex, latent_points
+from mvgraph.edges.lists import table_to_edges
 
 
 @dataclass
 class Posteriors:
-    """``[N, V, d]`` experts, and for each view the index of its samples' fused posteriors."""
+    """The training samples' experts, and the fused posteriors by which they are found."""
 
-    mean: Tensor
+    mean: Tensor  #: ``[N, V, d]``
     var: Tensor
-    neighbors: ViewNeighbors
+    points: Tensor  #: `latent_points` of the fused posteriors
+    observed: Tensor
+    k: int  #: latent neighbours for each imputed position
+    effort: Effort
 
     @classmethod
     def of(
         cls, experts: tuple[Tensor, Tensor], present: Tensor, observed: Tensor, k: int
     ) -> "Posteriors":
-        points = nn.latent_points(*_product(experts, present))
+        points = latent_points(*_product(experts, present))
         if not points.isfinite().all():
             raise FloatingPointError(
                 "Training diverged. Lower the learning rate, or scale the views."
             )
-        views = [points] * observed.shape[1]
-        return cls(*experts, ViewNeighbors(views, observed, k, "euclidean", scan=QUICK))
+        return cls(*experts, points, observed, k, Effort.quick())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _indexes(self) -> dict[int, LatentIndex]:
+        return {}
+
+    def _index(self, v: int, keep: bool) -> LatentIndex:
+        index = self._indexes.get(v) or LatentIndex(
+            self.points, self.observed[:, v].nonzero().ravel(), self.k, self.effort
+        )
+        if keep:
+            self._indexes[v] = index
+        return index
 
     def fuse(
         self, experts: tuple[Tensor, Tensor], present: Tensor, selected: Tensor, keep: bool = True
@@ -40,18 +59,17 @@ class Posteriors:
         Without `keep`, each view's index is dropped before the next is built.
         """
         fused = _product(experts, present)
-        neighbors = self.neighbors if keep else replace(self.neighbors, keep=False)
-        points = nn.latent_points(*fused)
+        points = latent_points(*fused)
         selected = selected & points.isfinite().all(dim=1, keepdim=True)  # the caller reports NaN
         for v in selected.any(dim=0).nonzero().ravel().tolist():
             samples = selected[:, v].nonzero().ravel()
-            table = neighbors.rows[v][neighbors.search(v, points[samples], neighbors.k)]
+            table = self._index(v, keep)(points[samples], self.k)
             imputed = []
             for part in row_slices(len(table), 2 * table.shape[1] * points.shape[1]):
                 positions = torch.arange(len(table[part]), device=table.device)
                 imputed.append(
                     nn.impute_posterior(
-                        (neighbors.xs[v], points[samples[part]]),
+                        (self.points, points[samples[part]]),
                         (self.mean, self.var),
                         torch.full_like(positions, v),
                         table_to_edges(table[part], positions),

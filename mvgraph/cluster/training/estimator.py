@@ -1,25 +1,26 @@
 """What the estimators that train a network share: their options, and the warm start."""
 
-import copy
 import hashlib
 from abc import abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import pandas as pd
 import torch
-from torch import Tensor
 
 from mvgraph._checks import check_choice, check_count, check_number
+from mvgraph._devices import pick_device
 from mvgraph._memory import check_memory
 from mvgraph.cluster import footprint
-from mvgraph.cluster.calibration import fit_temperature
 from mvgraph.cluster.consensus.estimator import GraphConsensus
+from mvgraph.cluster.consensus.spaces import ViewSpaces
 from mvgraph.cluster.estimator import Estimator
 from mvgraph.cluster.training.ranks import Ranks
-from mvgraph.cluster.training.steps import pick_device
-from mvgraph.features.dense import REDUCED_WIDTH
+from mvgraph.cluster.training.starts import ColdStart, NetworkInput, Start, WarmStart
+from mvgraph.features.reduction import REDUCED_WIDTH
+from mvgraph.features.scaling import Scaling, scale_view
+from mvgraph.features.view_scaler import ViewScaler
 from mvgraph.graph import MultiViewGraph
-from mvgraph.transforms import ScaleViews
 
 
 class NetworkEstimator(Estimator):
@@ -27,8 +28,6 @@ class NetworkEstimator(Estimator):
 
     Attributes
     ----------
-    network_ : torch.nn.Module
-        The trained network.
     start_ : GraphConsensus or None
         The warm start. Score ``start_.labels_`` beside `labels_` to see what training added.
     history_ : pandas.DataFrame
@@ -47,13 +46,22 @@ class NetworkEstimator(Estimator):
     learning_rate: float
     device: str | torch.device
     distributed: bool
+    progress: bool | None
+
+    start_: GraphConsensus | None
+    history_: pd.DataFrame
+
+    @property
+    def network_(self) -> torch.nn.Module:
+        """The trained network."""
+        return self.predictor_.network
 
     @property
     def _ranks(self) -> Ranks:
         return Ranks.of(self.distributed)
 
-    def _start(self, graph: MultiViewGraph, generator: torch.Generator) -> ScaleViews:
-        """Check the shared options, run GraphConsensus if it is needed, and fit the scaling."""
+    def _check(self, graph: MultiViewGraph) -> None:
+        """Refuse bad options, work that is too large, and ranks that differ."""
         check_choice("init", self.init, ("consensus", "kmeans"))
         for name in "n_neighbors", "latent_size", "batch_size":
             check_count(name, getattr(self, name))
@@ -67,36 +75,60 @@ class NetworkEstimator(Estimator):
         check_number("learning_rate", self.learning_rate)
         check_number("input_noise", self.input_noise)
         self._check_memory(graph, pick_device(self.device))
-
-        candidates = self._candidates(graph.num_samples)
-        self.n_clusters_ = candidates[0]
-        self.k_scores_: pd.Series | None = None
-        self.start_: GraphConsensus | None = None
-
-        def consensus() -> GraphConsensus | None:
-            if self.init == "kmeans" and len(candidates) == 1:
-                return None
-            return GraphConsensus(
-                self.n_clusters,
-                scaling=self.scaling,
-                device=self.device,
-                random_state=self.random_state,
-            )._fit_checked(graph, generator)
-
         self._check_ranks(graph)
-        if start := self._ranks.from_first(consensus, generator):
-            self.n_clusters_, self.k_scores_ = start.n_clusters_, start.k_scores_
-            if self.init == "consensus":
-                self.start_ = start
-                return copy.copy(start.scaler_)
-        return self._ranks.from_first(lambda: ScaleViews(self.scaling).fit(graph), generator)
+
+    def _consensus(self) -> GraphConsensus:
+        return GraphConsensus(
+            self.n_clusters,
+            scaling=self.scaling,
+            device=self.device,
+            random_state=self.random_state,
+        )
+
+    def _start(
+        self, graph: MultiViewGraph, generator: torch.Generator, raw: Mapping[int, ViewScaler]
+    ) -> Start:
+        """The start that `init` names. The views in `raw` pass only through their own scalers."""
+        build = self._warm_start if self.init == "consensus" else self._cold_start
+        start = self._ranks.from_first(lambda: build(graph, generator), generator)
+        for v, scaler in raw.items():
+            x = scale_view(scaler, graph.node_stores[v].x, graph.present[:, v])
+            start.bypass(v, scaler, x)
+        return start
+
+    def _warm_start(self, graph: MultiViewGraph, generator: torch.Generator) -> Start:
+        model = self._consensus()
+        found, graphs = model._cluster_and_link(graph, generator)
+        model._take(found.attributes())
+        own, features = model.predictor_, graphs.neighbors.features
+        return WarmStart(
+            model.n_clusters_,
+            model.k_scores_,
+            Scaling(own.scaling.schema, list(own.scaling.scalers)),
+            found.scaled,
+            NetworkInput(ViewSpaces(list(own.spaces.steps)), [x.shape[1] ** 0.5 for x in features]),
+            list(features),
+            model,
+            graphs,
+        )
+
+    def _cold_start(self, graph: MultiViewGraph, generator: torch.Generator) -> Start:
+        (n_clusters, *others), k_scores = self._candidates(graph.num_samples), None
+        if others:
+            found = self._consensus()._cluster(graph, generator)
+            n_clusters, k_scores = found.probabilities.shape[1], found.k_scores
+        scaling = Scaling.fit(graph, self.scaling)
+        scaled = scaling(graph)
+        features = [store.x.to(pick_device(self.device)) for store in scaled.node_stores]
+        unchanged = NetworkInput(ViewSpaces([[] for _ in features]), [1.0] * len(features))
+        return ColdStart(n_clusters, k_scores, scaling, scaled, unchanged, features, model=None)
 
     @abstractmethod
     def _own_memory(self, graph: MultiViewGraph, widths: list[int]) -> tuple[float, float]:
         """The bytes that this method holds for all samples, and for each pair in a batch."""
 
     def _check_memory(self, graph: MultiViewGraph, device: torch.device) -> None:
-        start, widths = GraphConsensus(self.n_clusters)._footprint(graph)
+        start, widths = self._consensus()._footprint(graph)
         if self.init == "kmeans":
             xs = [store.x for store in graph.node_stores]
             start, widths = (
@@ -127,38 +159,13 @@ class NetworkEstimator(Estimator):
                     "order and under the same mask; fit shares out the batches itself."
                 )
 
-    def _features(self, graph: MultiViewGraph, raw: Collection[int] = ()) -> list[Tensor]:
-        """All scaled views but the `raw` ones in the warm start's metric, if there is one."""
-        xs, present = [store.x for store in graph.node_stores], graph.present
-        if self.start_ is None:
-            return xs
-        project = self.start_.spaces_.project
-        return [x if v in raw else project(v, x, present[:, v]) for v, x in enumerate(xs)]
+    def _state(self) -> dict[str, Any]:
+        state = super()._state()
+        state["results"]["start"] = self.start_ and self.start_._state()
+        return state
 
-    def _inputs(
-        self, graph: MultiViewGraph, features: list[Tensor] | None = None, raw: Collection[int] = ()
-    ) -> MultiViewGraph:
-        """The network's input, from the `_features` of new samples or else of the training ones."""
-        if self.start_ is None:
-            return graph
-        pairs = zip(graph.node_stores, features or self.start_.neighbors_.xs, strict=True)
-        return graph.with_features(
-            store.x if v in raw else x * x.shape[1] ** 0.5 for v, (store, x) in enumerate(pairs)
-        )
-
-    def _perturb(self, xs: list[Tensor], generator: torch.Generator) -> list[Tensor]:
-        """Add `input_noise`, which makes a network learn a cluster's shape, not its samples."""
-        if self.input_noise == 0:
-            return xs
-        return [x + self.input_noise * torch.empty_like(x).normal_(generator=generator) for x in xs]
-
-    def _calibrate(self, logits: Tensor) -> Tensor:
-        """Probabilities that are on average no more confident than the warm start's.
-
-        A network soon becomes sure of its own pseudo-labels, right or wrong.
-        """
-        self.temperature_ = 1.0
-        if self.start_ is not None:
-            confidence = float(self.start_.probabilities_.max(axis=1).mean())
-            self.temperature_ = fit_temperature(logits, confidence)
-        return (logits / self.temperature_).softmax(dim=1)
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], device: str | torch.device) -> Self:
+        model, start = super()._from_state(state, device), state["results"]["start"]
+        model.start_ = start and GraphConsensus._from_state(start, device)
+        return model

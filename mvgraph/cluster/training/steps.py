@@ -1,39 +1,18 @@
-"""Helpers that the training loops share: device, randomness, progress and the loss history."""
+"""Helpers that the training loops share: batches, noise, progress and the loss history."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import pandas as pd
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from mvgraph._random import draw_seed
 from mvgraph.cluster.training.ranks import Ranks
 
-Built = TypeVar("Built")
 _STEPS_BETWEEN_READS = 10  # reading a loss makes the host wait for the device
-
-
-def pick_device(device: str | torch.device) -> torch.device:
-    """Resolve ``"auto"`` to CUDA where there is one."""
-    if device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if torch.device(device).type == "cuda" and not torch.cuda.is_available():
-        raise ValueError(f"device is {device!r}, but PyTorch finds no CUDA device. Use 'auto'.")
-    return torch.device(device)
-
-
-def draw_seed(generator: torch.Generator) -> int:
-    """A seed for a library that takes no torch generator."""
-    return int(torch.randint(2**31 - 1, (), generator=generator))
-
-
-def build_seeded(build: Callable[[], Built], generator: torch.Generator) -> Built:
-    """Initialise modules, which draw from the global generator, and leave that as it was."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(draw_seed(generator))
-        return build()
 
 
 def noise_generator(
@@ -54,6 +33,13 @@ def batches(
     """
     order = torch.randperm(len(rows), generator=generator)[: most and most * size]
     return rows[order.to(rows.device)].tensor_split(-(-len(order) // size))
+
+
+def with_noise(xs: list[Tensor], deviation: float, generator: torch.Generator) -> list[Tensor]:
+    """Add Gaussian noise, which makes a network learn a cluster's shape and not its samples."""
+    if deviation == 0:
+        return xs
+    return [x + deviation * torch.empty_like(x).normal_(generator=generator) for x in xs]
 
 
 class History:
@@ -124,7 +110,8 @@ def adam(parameters: Iterable[Any], learning_rate: float) -> torch.optim.Adam:
 def _clip(optimizer: torch.optim.Optimizer, max_norm: float) -> None:
     """Make the next step of fused Adam act as after `clip_grad_norm_`, with one pass less.
 
-    Fused optimisers divide gradients by their ``grad_scale``, as they do for `GradScaler`.
+    That pass costs `SI3.paper` a twentieth of its time. Fused optimisers divide gradients by their
+    ``grad_scale``, as they do for `GradScaler`; a test holds this to `clip_grad_norm_`.
     """
     parameters = [p for group in optimizer.param_groups for p in group["params"]]
     gradients = [p.grad.ravel() for p in parameters if p.grad is not None]

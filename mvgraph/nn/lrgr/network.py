@@ -12,8 +12,6 @@ from mvgraph.nn.mlp import mlp
 from mvgraph.nn.neighborhoods import Hop
 from mvgraph.nn.rows import needed_rows
 
-_RADIUS = 4.0  # large enough that Eq. 10's heavy-tailed kernel tells near from far
-
 
 class GCNEncoder(nn.Module):
     """Graph convolutions ``Â X W + b`` with a ReLU between each two (LRGR Eq. 3)."""
@@ -73,6 +71,8 @@ class LRGRNetwork(nn.Module):
         The number of features in each view.
     shared_mlp, adaptive_fusion
         Off, H is Z's direction, and the fusion is the mean of the views.
+    radius
+        The length of H: enough for Eq. 10's heavy-tailed kernel to tell near from far.
     """
 
     def __init__(
@@ -83,15 +83,18 @@ class LRGRNetwork(nn.Module):
         latent_size: int,
         shared_mlp: bool = True,
         adaptive_fusion: bool = True,
+        radius: float = 4.0,
     ) -> None:
         super().__init__()
-        self.options: dict[str, Any] = {  # all that it takes to build the network again
+        self.architecture: dict[str, Any] = {  # all that it takes to build the network again
             "widths": list(widths),
             "hidden_sizes": list(hidden_sizes),
             "latent_size": latent_size,
             "shared_mlp": shared_mlp,
             "adaptive_fusion": adaptive_fusion,
+            "radius": radius,
         }
+        self.radius, self.depth = radius, len(hidden_sizes)
         self.encoders = nn.ModuleList(GCNEncoder(d, *hidden_sizes, latent_size) for d in widths)
         self.shared = mlp(latent_size, latent_size, latent_size) if shared_mlp else nn.Identity()
         self.decoders = nn.ModuleList(mlp(latent_size, *hidden_sizes[::-1], d) for d in widths)
@@ -111,7 +114,7 @@ class LRGRNetwork(nn.Module):
         inputs = zip(self.encoders, smoothed, propagations, strict=True)
         z = torch.stack([encoder(x, propagate) for encoder, x, propagate in inputs])
         h = self.shared(z if rows is None else z.index_select(1, rows))
-        return z, _RADIUS * nn.functional.normalize(h, dim=2)
+        return z, self.radius * nn.functional.normalize(h, dim=2)
 
     def fuse(self, h: Tensor) -> Tensor:
         """Fuse ``[V, N, d]`` into ``[N, d]``."""

@@ -35,11 +35,6 @@ def coherence(fused: tuple[Tensor, Tensor], mean: Tensor, var: Tensor, mask: Ten
     return (kl * mask).sum(dim=1) / mask.sum(dim=1)
 
 
-def latent_points(mean: Tensor, var: Tensor) -> Tensor:
-    """``[N, 2d]`` points between which the Euclidean distance is the Gaussians' W₂ (SI³ Eq. 16)."""
-    return torch.cat([mean, var.sqrt()], dim=1)
-
-
 def impute_posterior(
     points: tuple[Tensor, Tensor],
     experts: tuple[Tensor, Tensor],

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from mvgraph.edges import batch_latent_edges
+from mvgraph.edges.latent import batch_latent_edges, latent_points
 from mvgraph.nn.mlp import mlp
 from mvgraph.nn.rows import needed_rows
 from mvgraph.nn.si3 import gaussian
@@ -51,7 +51,7 @@ class SI3Network(nn.Module):
         n_neighbors: int = 10,
     ) -> None:
         super().__init__()
-        self.options = {  # all that it takes to build the network again
+        self.architecture = {  # all that it takes to build the network again
             "widths": list(widths),
             "n_clusters": n_clusters,
             "hidden_sizes": list(hidden_sizes),
@@ -91,7 +91,7 @@ class SI3Network(nn.Module):
         if len(positions) == 0:
             return fused
         samples, views = positions // mask.shape[1], positions % mask.shape[1]
-        points = gaussian.latent_points(*fused)
+        points = latent_points(*fused)
         edges = batch_latent_edges(points, sources, samples, views, self.n_neighbors)
         pairs = points, points.index_select(0, samples)
         new_mean, new_var = gaussian.impute_posterior(pairs, (mean, var), views, *edges)

@@ -239,14 +239,13 @@ def test_refusals(model, tables, training):
         MODELS["LRGR"]().fit(training).start_.impute(tables)
 
 
-def test_leave_one_out_agrees_with_refitting(monkeypatch):
+def test_leave_one_out_agrees_with_refitting():
     x, y = np.random.default_rng(0).normal(size=(2, 12, 3))
-    monkeypatch.setattr("mvgraph.impute.ridge._PENALTIES", np.array([0.5]))
     penalty = 0.5 * np.square(x - x.mean(axis=0)).sum() / 3
     a, b = x[1:] - x[1:].mean(axis=0), y[1:] - y[1:].mean(axis=0)
     weights = np.linalg.solve(a.T @ a + penalty * np.eye(3), a.T @ b)
     expected = (x[:1] - x[1:].mean(axis=0)) @ weights + y[1:].mean(axis=0)
-    np.testing.assert_allclose(Ridge(x, y).left_out(x[:1], y[:1]), expected)
+    np.testing.assert_allclose(Ridge(x, y, np.array([0.5])).left_out(x[:1], y[:1]), expected)
 
 
 def test_the_result_as_a_table(model, tables):

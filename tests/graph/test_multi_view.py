@@ -258,3 +258,17 @@ def test_names_that_disagree_are_never_matched_by_position():
     graphs = [from_views({"a": pd.DataFrame(ONES, columns=list(names))}) for names in ("pq", "qp")]
     with pytest.raises(ValueError, match="same views and columns"):
         Batch.from_data_list(graphs).column_names("a")
+
+
+def test_images_are_flattened_and_a_bare_stack_is_ambiguous():
+    images = np.arange(24).reshape(2, 3, 4)
+    assert from_views([images])["view_0"].x.tolist() == images.reshape(2, 12).tolist()
+    with pytest.raises(ValueError, match="several views or one view of images"):
+        from_views(images)
+
+
+@pytest.mark.parametrize("rows", [1, 500])
+def test_float64_is_kept_only_where_float32_would_blur_a_column(rows):
+    x = np.random.default_rng(0).normal(size=(rows, 3))
+    assert from_views([x * [1e-9, 1, 1e3]])["view_0"].x.dtype == torch.float32
+    np.testing.assert_array_equal(from_views([x + 1e9]).to_views()["view_0"], x + 1e9)

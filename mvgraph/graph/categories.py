@@ -1,0 +1,98 @@
+"""Text columns of a table as categories: one 0/1 column for each level, and the way back."""
+
+import re
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mvgraph._memory import check_memory
+
+_MOST_LEVELS = 30
+_MANY_MEASUREMENTS = 12  # beside so many, one or two text columns describe the samples
+_CLASS_NAME = re.compile(r"(?i)(.*[\W_])?(y|labels?|class(es)?|target|clusters?|subtype|species)")
+
+
+def doubtful_columns(table: pd.DataFrame) -> dict[Hashable, str]:
+    """The text columns that cannot be taken for categories unasked, each with the reason."""
+    text = _text_columns(table)
+    numeric, reasons = table.shape[1] - len(text), {}
+    for j in text:
+        name, cells = table.columns[j], table.iloc[:, j].dropna()
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            continue
+        if pd.api.types.infer_dtype(cells) not in ("string", "boolean", "mixed", "mixed-integer"):
+            reasons[name] = f"holds {cells.dtype}, not numbers"
+        elif _mostly_numbers(cells):
+            reasons[name] = "holds numbers as text, or text among numbers"
+        elif cells.nunique() > min(_MOST_LEVELS, len(cells) / 2):
+            reasons[name] = f"holds {cells.nunique():,} different texts, too many for categories"
+        elif _CLASS_NAME.fullmatch(str(name)) or (len(text) <= 2 and numeric >= _MANY_MEASUREMENTS):
+            reasons[name] = "holds text that may be the samples' classes, and no feature"
+    return reasons
+
+
+def _text_columns(table: pd.DataFrame) -> list[int]:
+    """The positions of the columns that hold anything but numbers."""
+    return [
+        j
+        for j, dtype in enumerate(table.infer_objects().dtypes)
+        if dtype.kind not in "biuf" and table.iloc[:, j].notna().any()
+    ]
+
+
+def _mostly_numbers(cells: pd.Series) -> bool:
+    levels = pd.Series(cells.unique()).astype(str)
+    numbers = pd.to_numeric(levels, errors="coerce").notna()
+    return bool(cells.astype(str).isin(levels[numbers]).mean() > 0.5)
+
+
+def encode(view: str, table: pd.DataFrame) -> tuple[np.ndarray, pd.Index, np.ndarray | None]:
+    """Turn a table into numbers, with NaN in all of a category's columns where it is unknown.
+
+    Returns
+    -------
+    tuple
+        The values; their columns' names, which are ``column=level`` for a level; and for each
+        column None or ``(column, level)``, unless the table has no category at all.
+    """
+    text = _text_columns(table)
+    if not text:
+        return table.to_numpy(dtype=np.float64, na_value=np.nan), table.columns, None
+    if doubts := doubtful_columns(table):
+        listed = " ".join(f"Column {c!r} of view {view!r} {why}." for c, why in doubts.items())
+        raise ValueError(
+            f"{listed} Drop such a column, give it as obs=, or make it the index if it holds the "
+            "sample IDs. To use it as a feature, convert it to numbers or with .astype('category')."
+        )
+    blocks, names, levels = [], [], list[Any]()
+    for j, (name, column) in enumerate(table.items()):
+        if j not in text:
+            blocks.append(column.to_numpy(dtype=np.float64, na_value=np.nan)[:, None])
+            names.append(name)
+            levels.append(None)
+            continue
+        coded = pd.Categorical(column).remove_unused_categories()
+        count = len(coded.categories)
+        check_memory(f"Column {name!r}, of {count:,} levels,", 24 * count * len(coded), "Drop it.")
+        codes = coded.codes[:, None]
+        blocks.append(np.where(codes < 0, np.nan, codes == np.arange(count)))
+        names += [f"{name}={_as_text(level)}" for level in coded.categories]
+        levels += [(name, level) for level in coded.categories.tolist()]
+    header = pd.Index(names, dtype=object, tupleize_cols=False)
+    return np.hstack(blocks), header, np.fromiter(levels, dtype=object, count=len(levels))
+
+
+def _as_text(level: Any) -> str:
+    """One unknown cell turns a column of whole numbers into floats, and must not rename them."""
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
+
+
+def level_columns(levels: np.ndarray | None) -> dict[Hashable, list[int]]:
+    """For each category, the positions of its columns."""
+    groups: dict[Hashable, list[int]] = {}
+    for j, level in enumerate(() if levels is None else levels):
+        if level is not None:
+            groups.setdefault(level[0], []).append(j)
+    return groups
