@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
+import pandas as pd
 import pooch
 
 from mvgraph._checks import check_choice
@@ -24,10 +25,17 @@ class _File(NamedTuple):
     sha256: str
     commit: str  # owner/repository/commit on GitHub
     folder: str = ""  # within that repository
+    name_there: str = ""  # if it differs from ours
+
+
+class _Export(NamedTuple):
+    source: str
+    shapes: dict[str, tuple[int, int]]  # each view's observed samples and columns
 
 
 _ZHANG = "ChuanbinZhang/Multi-view-datasets/03ead31e6538322e4e0701c3c28a01595c1a015d"
 _COMPLETER = "XLearning-SCU/2021-CVPR-Completer/ad37110046234341dab63b0ed0c862680a69e27a"
+_HDTGON = "HdTgon/Multi-view-datasets/9613644a5bd99a15e2ad0d2f354de774ce13a025"
 _NEURIPS = "openproblems-bio/neurips2021_multimodal_viash/75281c039ab98b459edbf52058a18597e710ed4d"
 _STARTER = "openproblems_bmmc_cite_starter"
 
@@ -81,6 +89,34 @@ _MAT_FILES = {
         "guanyuezhen/HCP-IMSC/3515ea6514d2dcea7baf51c838032118719abf3a",
         "Exp/Incomplete",
     ),
+    "webkb": _File(
+        "WebKB203.mat",
+        "02dc4c7c6c8705f3d2e5134062a8801c0362815206cf2635c60e8c69e12db08e",
+        _HDTGON,
+        name_there="WebKB.mat",
+    ),
+    "yaleb10": _File(
+        "EYaleB10.mat",
+        "7bb6404f7660da088ecb59146fc8bda00279a84d97cc87beb2620b29b20a545a",
+        _HDTGON,
+        name_there="EYaleB10_mtv.mat",
+    ),
+    "protein_fold": _File(
+        "ProteinFold.mat",
+        "07522212f7fab626684ab07b030b47902a5ae75d1b4215ec947e919dcfe05dcf",
+        _ZHANG,
+    ),
+    "cora": _File(
+        "Cora.mat", "6c7ad492ef75f94035eec3bb374cd12c1f56e26db6b7ebcbf873e5863686336f", _ZHANG
+    ),
+    "acm": _File(
+        "ACM.mat", "026829f1ca80cae76c0298b2cd135dc851b9dfcf927a9550f0db543b9ecfbd89", _ZHANG
+    ),
+}
+# Names for a file's first views. Any further views are left out.
+_VIEW_NAMES = {
+    "cora": ("citations", "words"),
+    "acm": ("words", "graph_1", "graph_2", "graph_3", "graph_4"),
 }
 _BMMC = {
     view: _File(
@@ -94,8 +130,28 @@ _BMMC = {
         ("protein", "mod2", "ad4df05778c27c930bdb9764452af0fa381cbd9b3fb8de669420148f20fb1fed"),
     ]
 }
-# Users export these tables themselves, so their sizes are checked and not their bytes.
-_TCGA = {"mrna": (220, 200), "mirna": (220, 184), "protein": (150, 142)}
+_PBMC = _File(
+    "pbmc_mosaic.h5mu",
+    "ba7e65819b77dca7cae0473043893a471920e25a07ee08bc91b3eb9fcc2e1cdd",
+    "labomics/midas/5f0f57973bd6bea6f9ed034fffb4d9b3aa703777",
+    "src/scmidas/data",
+    name_there="quickstart_pbmc_mosaic.h5mu",
+)
+# Users export these files themselves, so each view's shape is checked and not its bytes.
+_EXPORTS = {
+    "breast_tcga": _Export(
+        "mixOmics' breast.TCGA", {"mrna": (220, 200), "mirna": (220, 184), "protein": (150, 142)}
+    ),
+    "cll": _Export(
+        "BloodCancerMultiOmics2017's CLL patients", {"drugs": (184, 320), "mutations": (184, 89)}
+    ),
+    "miniacc": _Export(
+        "MultiAssayExperiment's miniACC",
+        {"rna": (79, 198), "cnv": (90, 198), "rppa": (46, 33), "mut": (90, 97), "mirna": (80, 471)},
+    ),
+    "asap": _Export("3,000 cells of scMoMaT's ASAP-PBMC", {"protein": (3000, 216)}),
+}
+_CLASS_COLUMNS = {"cll": "IGHV", "miniacc": "subtype"}
 # Of the decompressed files, since Debian compresses them anew.
 _FASHION = {
     "images-idx3": "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888",
@@ -103,7 +159,7 @@ _FASHION = {
 }
 
 #: The names that `load` takes.
-NAMES = ("digits", *_MAT_FILES, "breast_tcga", "bmmc_cite", "multi_fashion")
+NAMES = ("digits", *_MAT_FILES, "bmmc_cite", "pbmc_mosaic", *_EXPORTS, "multi_fashion")
 
 
 def load(name: str, *, download: bool = True) -> MultiViewGraph:
@@ -113,11 +169,14 @@ def load(name: str, *, download: bool = True) -> MultiViewGraph:
     nothing is written or downloaded. Otherwise they are downloaded once into the user's cache.
     Most are sorted by class.
 
+    The classes are in ``graph.y``. In ``"cll"`` and ``"miniacc"`` some patients have no known
+    class, so ``y`` is None, and the classes are in ``graph.obs["class"]``, with NaN for those.
+
     Parameters
     ----------
     name
-        One of `NAMES`. ``"digits"`` needs no file; ``"breast_tcga"`` and ``"multi_fashion"`` load
-        from local files only.
+        One of `NAMES`. ``"digits"`` needs no file; ``"breast_tcga"``, ``"cll"``, ``"miniacc"``,
+        ``"asap"`` and ``"multi_fashion"`` load from local files only.
     download
         If false, a file that is not at hand raises `FileNotFoundError`.
 
@@ -134,10 +193,19 @@ def load(name: str, *, download: bool = True) -> MultiViewGraph:
         return _multi_fashion()
     if name == "breast_tcga":
         return _breast_tcga()
+    if name in _CLASS_COLUMNS:
+        return _patients(name)
+    if name == "asap":
+        return _asap()
+    if name == "pbmc_mosaic":
+        return _cells(_fetch(_PBMC, download), labels="celltype")
     if name == "bmmc_cite":
         paths = {view: _fetch(file, download) for view, file in _BMMC.items()}
         return read(paths, labels="cell_type")
-    return read(_fetch(_MAT_FILES[name], download))
+    graph = read(_fetch(_MAT_FILES[name], download))
+    if name in _VIEW_NAMES:
+        return graph.with_views(dict(zip(_VIEW_NAMES[name], graph.node_stores, strict=False)))
+    return graph
 
 
 def _data_folder() -> Path | None:
@@ -161,10 +229,12 @@ def _fetch(file: _File, download: bool) -> Path:
     if (folder or not download) and path.is_file():
         _verified(path, file.sha256)
         return path
-    url = f"{_BASE_URL}/{quote('/'.join(filter(None, (file.commit, file.folder, path.name))))}"
+    parts = file.commit, file.folder, file.name_there or path.name
+    url = f"{_BASE_URL}/{quote('/'.join(filter(None, parts)))}"
     if folder:
         raise FileNotFoundError(
-            f"There is no {path}. Save {url} there, or unset MVGRAPH_DATA to have it downloaded."
+            f"There is no {path}. Save {url} under that name, "
+            "or unset MVGRAPH_DATA to have it downloaded."
         )
     if not download:
         raise FileNotFoundError(f"There is no {path}. Pass download=True, or set MVGRAPH_DATA.")
@@ -182,21 +252,66 @@ def _fetch(file: _File, download: bool) -> Path:
         ) from error
 
 
-def _breast_tcga() -> MultiViewGraph:
+def _exported(name: str, files: dict[str, str]) -> dict[str, Path]:
+    """The paths of a data set's files in the user's folder, under the same keys."""
     root = _data_folder()
-    paths = {name: Path("breast_tcga", f"{name}.csv") for name in (*_TCGA, "labels")}
-    if root is None or not all((root / path).is_file() for path in paths.values()):
+    if root is None or not all((root / file).is_file() for file in files.values()):
         raise FileNotFoundError(
-            "breast_tcga has no download. Export mixOmics' breast.TCGA as "
-            f"{', '.join(map(str, paths.values()))} in the folder that MVGRAPH_DATA names."
+            f"{name} has no download. Export {_EXPORTS[name].source} as "
+            f"{', '.join(files.values())} in the folder that MVGRAPH_DATA names."
         )
-    graph = read({view: root / paths[view] for view in _TCGA}, labels=root / paths["labels"])
-    for view, expected in _TCGA.items():
+    return {key: root / file for key, file in files.items()}
+
+
+def _exported_tables(name: str, sample_table: str) -> tuple[dict[str, Path], Path]:
+    """The path of each view's table, and that of the table which describes the samples."""
+    tables = *_EXPORTS[name].shapes, sample_table
+    paths = _exported(name, {table: f"{name}/{table}.csv" for table in tables})
+    sample_path = paths.pop(sample_table)
+    return paths, sample_path
+
+
+def _check_shapes(name: str, graph: MultiViewGraph, paths: dict[str, Path]) -> None:
+    for view, expected in _EXPORTS[name].shapes.items():
         if (found := (int(graph[view].observed.sum()), graph[view].x.shape[1])) != expected:
             raise ValueError(
-                f"{root / paths[view]} has shape {found}, but should have {expected}. "
-                "Export the training and the test samples together."
+                f"{paths[view]} has shape {found}, but should have {expected}. "
+                f"Export {_EXPORTS[name].source} again, with a row for each sample."
             )
+
+
+def _breast_tcga() -> MultiViewGraph:
+    paths, labels = _exported_tables("breast_tcga", "labels")
+    graph = read(paths, labels=labels)
+    _check_shapes("breast_tcga", graph, paths)
+    return graph
+
+
+def _patients(name: str) -> MultiViewGraph:
+    """A cohort with its clinical table as `obs`, in which some patients have no class."""
+    paths, clinical_path = _exported_tables(name, "clinical")
+    graph, column = read(paths, labels=False), _CLASS_COLUMNS[name]
+    _check_shapes(name, graph, paths)
+    with parsing(clinical_path, "a table"):
+        clinical = pd.read_csv(clinical_path, index_col=0)
+    if column not in clinical:
+        raise ValueError(f"{clinical_path} has no column {column!r}. Export the classes in it.")
+    graph.obs = clinical.rename(columns={column: "class"})
+    return graph
+
+
+def _asap() -> MultiViewGraph:
+    paths = _exported("asap", {"protein": "asap.h5ad"})
+    graph = _cells(paths, labels="cell_type")
+    _check_shapes("asap", graph, paths)
+    return graph
+
+
+def _cells(source: Path | dict[str, Path], labels: str) -> MultiViewGraph:
+    """Single cells with only their batch in `obs`, so that no other column gives the class away."""
+    graph, by_batch = read(source, labels=labels), read(source, labels="batch")
+    batches = pd.Categorical.from_codes(np.asarray(by_batch.y), by_batch.class_names)
+    graph.obs = pd.DataFrame({"batch": batches}, index=by_batch.sample_ids)
     return graph
 
 

@@ -5,6 +5,7 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
+import pandas as pd
 import pooch
 import pytest
 import scipy.io
@@ -28,7 +29,22 @@ FACTS = {
     "three_sources": (416, 6, [3560, 3631, 3068], [352, 302, 294]),
     "breast_tcga": (220, 3, [200, 184, 142], [220, 220, 150]),
     "bmmc_cite": (600, 41, [1000, 134]),
+    "webkb": (203, 4, [1703, 230, 230]),
+    "yaleb10": (640, 10, [1024, 1239, 256]),
+    "protein_fold": (694, 27, [27] * 12),
+    "cora": (2708, 7, [2708, 1433]),
+    "acm": (3025, 3, [1870, 3025, 3025, 3025, 3025]),
+    "cll": (184, 2, [320, 89]),
+    "miniacc": (92, 2, [198, 198, 33, 97, 471], [79, 90, 46, 90, 80]),
+    "pbmc_mosaic": (1600, 8, [500, 224], [1200, 1200]),
+    "asap": (3000, 4, [216]),
     "multi_fashion": (10000, 10, [784, 784, 784]),
+}
+OBS_COLUMNS = {
+    "cll": ["class", "sex", "age", "time", "event"],
+    "miniacc": ["class", "sex", "age", "stage", "time", "event"],
+    "pbmc_mosaic": ["batch"],
+    "asap": ["batch"],
 }
 
 
@@ -41,7 +57,8 @@ def test_sizes(name):
     size, classes, widths, *observed = FACTS[name]
     assert [store.x.shape for store in graph.node_stores] == [(size, width) for width in widths]
     assert graph.mask.sum(dim=0).tolist() == (observed or [[size] * len(widths)])[0]
-    assert len(graph.y.unique()) == classes
+    assert list(graph.obs) == OBS_COLUMNS.get(name, [])
+    assert (graph.obs["class"] if graph.y is None else pd.Series(graph.y)).nunique() == classes
 
 
 def test_the_digits_views_complement_each_other():
@@ -79,6 +96,31 @@ def test_another_export_of_breast_tcga_is_refused(tmp_path, monkeypatch):
         datasets.load("breast_tcga")
 
 
+def test_a_patient_without_a_class_is_kept(tmp_path, monkeypatch):
+    (folder := tmp_path / "cll").mkdir()
+    (folder / "drugs.csv").write_text("patient,d1,d2\nH1,0.5,1\nH2,0.25,2\nH3,0.75,3\n")
+    (folder / "clinical.csv").write_text("patient,IGHV,age\nH3,U,70\nH2,,60\nH1,M,50\n")
+    monkeypatch.setitem(datasets._EXPORTS, "cll", datasets._Export("it", {"drugs": (3, 2)}))
+    monkeypatch.setenv("MVGRAPH_DATA", str(tmp_path))
+    graph = datasets.load("cll")
+    assert graph.y is None
+    assert graph.obs.fillna("?").to_dict("list") == {"class": ["M", "?", "U"], "age": [50, 60, 70]}
+    (folder / "clinical.csv").write_text("patient,age\nH1,50\n")
+    with pytest.raises(ValueError, match=r"clinical\.csv has no column 'IGHV'"):
+        datasets.load("cll")
+
+
+def test_cells_keep_their_batch_and_no_other_column(tmp_path, monkeypatch):
+    anndata = pytest.importorskip("anndata")
+    obs = pd.DataFrame({"cell_type": [*"TBT"], "batch": [*"yyx"], "fine": [*"abc"]}, index=[*"cab"])
+    anndata.AnnData(np.eye(3) + 1, obs).write_h5ad(tmp_path / "asap.h5ad")
+    monkeypatch.setitem(datasets._EXPORTS, "asap", datasets._Export("it", {"protein": (3, 3)}))
+    monkeypatch.setenv("MVGRAPH_DATA", str(tmp_path))
+    graph = datasets.load("asap")
+    assert graph.y.tolist() == [1, 0, 1]
+    assert graph.obs.to_dict() == {"batch": {"c": "y", "a": "y", "b": "x"}}
+
+
 def test_an_unknown_name_lists_the_known():
     with pytest.raises(ValueError, match=r"'digits', 'scene15'.*got 'scene'"):
         datasets.load("scene")
@@ -112,6 +154,13 @@ def test_a_download_happens_once_and_only_if_allowed(served):
         assert datasets.load("uci", download=download).y.tolist() == [0, 0, 1, 1]
 
 
+def test_a_download_is_kept_under_our_name(served, tmp_path, monkeypatch):
+    pin = datasets._MAT_FILES["uci"]._replace(name="ours.mat", name_there=served.name)
+    monkeypatch.setitem(datasets._MAT_FILES, "uci", pin)
+    assert datasets.load("uci").num_samples == 4
+    assert [path.name for path in (tmp_path / "cache").iterdir()] == ["ours.mat"]
+
+
 def test_a_wrong_or_failed_download_leaves_nothing(served, tmp_path):
     served.write_bytes(served.read_bytes()[:-8])
     with pytest.raises(ValueError, match=r"toy\.mat .*wrong SHA-256"):
@@ -127,6 +176,7 @@ def test_the_data_folder_is_verified_and_never_written(served, tmp_path, monkeyp
     monkeypatch.setenv("MVGRAPH_DATA", str(folder))
     monkeypatch.setattr(datasets, "_DEBIAN_FASHION", folder)
     remedies = {"uci": "unset MVGRAPH_DATA", "breast_tcga": "mixOmics", "multi_fashion": "Debian"}
+    remedies |= {"miniacc": r"miniacc/clinical\.csv", "asap": r"asap\.h5ad"}
     for name, remedy in remedies.items():
         with pytest.raises(FileNotFoundError, match=remedy):
             datasets.load(name)
