@@ -86,13 +86,14 @@ def _imputation_errors(
 def prediction(model: Any, case: Case, seed: int) -> dict[str, float]:
     """ACC of the fitted samples, and of the others under the fitted samples' matching."""
     graph = case.graph(seed)
-    y, cut = np.asarray(graph.y), round(_FITTED_SHARE * graph.num_samples)
-    classes, unlabelled = np.unique(y), graph.without_labels()
+    y, cut = case.classes(graph), round(_FITTED_SHARE * graph.num_samples)
+    known, unlabelled = y >= 0, graph.without_labels()
     model.fit(unlabelled.select(slice(cut)))
-    table = confusion_matrix(model.labels_, y[:cut], labels=classes)
+    table = confusion_matrix(model.labels_, y[:cut], labels=np.unique(y[known]))
     matched = linear_sum_assignment(table, maximize=True)[1]
-    fitted = 100 * np.mean(matched[model.labels_] == y[:cut])
-    new = 100 * np.mean(matched[model.predict(unlabelled.select(slice(cut, None)))] == y[cut:])
+    predicted = model.predict(unlabelled.select(slice(cut, None)))
+    fitted = 100 * np.mean(matched[model.labels_] == y[:cut], where=known[:cut])
+    new = 100 * np.mean(matched[predicted] == y[cut:], where=known[cut:])
     return {"fitted": fitted, "new": new, "gap": fitted - new}
 
 

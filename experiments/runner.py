@@ -114,9 +114,9 @@ def _plan(
     def with_data(case: Case) -> tuple[Case, int, str]:
         """The case with its data inside, its number of classes, and a hash of the data."""
         graph = case.load()
-        y = np.asarray(graph.y)
-        digest = joblib.hash([graph.to_views(), np.asarray(graph.mask), y])
-        return replace(case, data=graph), len(np.unique(y)), digest
+        y = case.classes(graph)
+        digest = joblib.hash([graph.to_views(), np.asarray(graph.mask), y, graph.obs.to_csv()])
+        return replace(case, data=graph), len(np.unique(y[y >= 0])), digest
 
     code = cache(provenance.code)
     for seed, case, name in product(range(masks), cases, methods):

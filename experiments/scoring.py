@@ -10,15 +10,16 @@ from experiments.cases import Case
 
 
 def score(model: Any, case: Case, seed: int) -> dict[str, Any]:
-    """Fit once, without the labels, and score the result against them."""
+    """Fit once, without the labels, and score the result on the samples whose class is known."""
     graph = case.graph(seed)
-    y, unlabelled = np.asarray(graph.y), graph.without_labels()
+    y, unlabelled = case.classes(graph), graph.without_labels()
     wall, cpu = time.perf_counter(), time.process_time()
     labels = np.asarray(model.fit_predict(unlabelled))
     scores = {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}
-    scores |= {"clusters": len(np.unique(labels))} | mvg.metrics.evaluate(y, labels)
+    known = y >= 0
+    scores |= {"clusters": len(np.unique(labels))} | mvg.metrics.evaluate(y[known], labels[known])
     if isinstance(start := getattr(model, "start_", None), mvg.GraphConsensus):
-        scores["start_acc"] = mvg.metrics.evaluate(y, start.labels_)["acc"]
+        scores["start_acc"] = mvg.metrics.evaluate(y[known], start.labels_[known])["acc"]
     if np.ndim(getattr(model, "probabilities_", 0)) == 2:
-        scores |= mvg.metrics.calibration(y, model.probabilities_)
+        scores |= mvg.metrics.calibration(y[known], model.probabilities_[known])
     return scores

@@ -20,8 +20,8 @@ from experiments.storage import DONE
 def labels_on_first_mask(model: Any, case: Case, seed: int) -> dict[str, Any]:
     """The labels on mask 0, whatever the model's seed, and their ACC."""
     graph = case.graph(0)
-    labels = model.fit_predict(graph.without_labels())
-    return {"labels": labels, "acc": mvg.metrics.evaluate(graph.y, labels)["acc"]}
+    y, labels = case.classes(graph), np.asarray(model.fit_predict(graph.without_labels()))
+    return {"labels": labels, "acc": mvg.metrics.evaluate(y[y >= 0], labels[y >= 0])["acc"]}
 
 
 def spread(runs: pd.DataFrame) -> dict[str, float]:

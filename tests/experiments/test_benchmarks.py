@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -34,6 +35,35 @@ def test_a_case_may_be_a_file_or_a_graph(tmp_path, planted_graph):
     assert torch.equal(cases[1].graph(3).mask, Case.parse(f"{path}:samples:0.4").graph(3).mask)
     with pytest.raises(ValueError, match="no labels"):
         Case("mine", data=graph.without_labels()).load()
+
+
+@pytest.fixture
+def cohort(planted):
+    """Three planted classes, of which every third sample's is unknown."""
+    views, y = planted()
+    classes = pd.Series(y).map(dict(enumerate("abc"))).where(np.arange(90) % 3 > 0)
+    obs = pd.DataFrame({"class": classes, "batch": np.arange(90) % 2})
+    return Case("cohort", data=mvg.MultiViewGraph.from_views(views, obs=obs))
+
+
+class Blind(mvg.GraphConsensus):
+    def fit_predict(self, graph):
+        assert (graph.num_samples, graph.y, list(graph.obs)) == (90, None, ["batch"])
+        return super().fit_predict(graph)
+
+
+def test_all_samples_are_clustered_and_the_known_ones_scored(tmp_path, cohort):
+    (run,) = runner.run({"blind": Blind}, [cohort], 1, tmp_path).itertuples()
+    assert (run.clusters, run.acc, run.ari, run.doubtful_acc) == (3, 1, 1, 1)
+    assert stability.labels_on_first_mask(Blind(3), cohort, 0)["acc"] == 1
+    assert fitted.prediction(mvg.GraphConsensus(3), cohort, 0)["new"] == 100
+
+
+def test_a_run_is_not_reused_for_other_attributes(tmp_path, cohort):
+    runner.run(["kmeans"], [cohort], 1, tmp_path)
+    assert runner.run(["kmeans"], [cohort], 1, tmp_path, fit=False)["status"][0] == "done"
+    cohort.data.obs["batch"] = 0
+    assert runner.run(["kmeans"], [cohort], 1, tmp_path, fit=False)["status"][0] == "not run"
 
 
 @pytest.mark.parametrize("text", ["SI4", "SI3(3)", "SI3(epochs=x)", "SI3(", "no_module.Method"])
