@@ -60,3 +60,8 @@ def keep_rows(x: Tensor, rows: Tensor) -> Tensor:
     kept = rows[x.indices()[0]]
     parts = x.indices()[:, kept], x.values()[kept], x.shape
     return torch.sparse_coo_tensor(*parts, is_coalesced=True, check_invariants=False)
+
+
+def coalesced(x: Tensor) -> Tensor:
+    """A sparse tensor with its entries in order, which PyG's slices of a batch are not."""
+    return x.coalesce() if x.is_sparse else x

@@ -4,9 +4,11 @@ A dataclass's keys are its fields, so **a field's name is part of the saved form
 have a default only if that means "no effect", since files from before the field get it.
 """
 
+import inspect
+from collections.abc import Container, Iterable
 from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import torch
 
@@ -17,33 +19,57 @@ class NewerFormat(ValueError):
     """A state has a key that this version does not know, and without which it would be wrong."""
 
 
-def to_state(value: Any) -> Any:
+def to_state(value: Any, kind: Any = None) -> Any:
     """Take a dataclass or a network apart. Optional fields that are not in use are left out."""
+    kind = type(value) if kind is None else _required(kind)
     if isinstance(value, list):
-        return [to_state(item) for item in value]
-    if isinstance(value, torch.nn.Module):
-        return {"architecture": value.architecture, "weights": dict(value.state_dict())}
-    if not is_dataclass(value):
+        return [to_state(item, next(iter(get_args(kind)), Any)) for item in value]
+    if not (is_dataclass(value) or isinstance(value, torch.nn.Module)):
         return value
-    parts = {field: getattr(value, field.name) for field in fields(value)}
-    return {f.name: to_state(x) for f, x in parts.items() if x is not None or f.default is not None}
+    if type(value) is not kind:
+        raise TypeError(f"To be saved, a {type(value).__name__} must be annotated as just that.")
+    if isinstance(value, torch.nn.Module):
+        if not hasattr(value, "architecture"):
+            raise TypeError(f"To be saved, a {kind.__name__} needs its keywords in .architecture.")
+        weights = dict(value.state_dict())
+        return {"architecture": value.architecture, "weights": weights, "training": value.training}
+    hints, parts = get_type_hints(kind), {f: getattr(value, f.name) for f in fields(value)}
+    used = {f.name: part for f, part in parts.items() if part is not None or f.default is not None}
+    return {name: to_state(part, hints[name]) for name, part in used.items()}
 
 
 def from_state(kind: Any, state: Any) -> Any:
     """Undo `to_state`, for a value whose type annotation is `kind`."""
-    if state is None:
-        return None
-    if get_origin(kind) is UnionType:
-        return from_state(next(k for k in get_args(kind) if k is not NoneType), state)
-    if get_origin(kind) is list:
+    kind = _required(kind)
+    if state is not None and get_origin(kind) is list:
         return [from_state(get_args(kind)[0], item) for item in state]
-    if isinstance(kind, type) and issubclass(kind, torch.nn.Module):
+    if state is None or not isinstance(kind, type):
+        return state
+    if issubclass(kind, torch.nn.Module):
+        _check_known(state["architecture"], inspect.signature(kind).parameters)
         network = build_seeded(lambda: kind(**state["architecture"]), torch.Generator())
-        network.load_state_dict(state["weights"])
-        return network.to(next(iter(state["weights"].values())).device)
-    if not (isinstance(kind, type) and is_dataclass(kind)):
+        network.load_state_dict(state["weights"], assign=True)
+        return network.train(state.get("training", True))
+    if not is_dataclass(kind):
         return state
     hints = get_type_hints(kind)
-    if unknown := [key for key in state if key not in hints]:
-        raise NewerFormat(unknown[0])
+    _check_known(state, hints)
     return kind(**{key: from_state(hints[key], part) for key, part in state.items()})
+
+
+def _required(kind: Any) -> Any:
+    """``X`` for ``X | None``."""
+    optional = get_origin(kind) in (UnionType, Union)
+    return next(k for k in get_args(kind) if k is not NoneType) if optional else kind
+
+
+def _check_known(keys: Iterable[str], known: Container[str]) -> None:
+    if unknown := [key for key in keys if key not in known]:
+        raise NewerFormat(unknown[0])
+
+
+class KeepsNoCaches:
+    """A dataclass whose copies and pickles hold its fields, and nothing that it has cached."""
+
+    def __getstate__(self: Any) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}

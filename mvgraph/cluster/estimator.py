@@ -1,5 +1,6 @@
 """The contract that all estimators share."""
 
+import inspect
 import os
 import warnings
 from abc import ABC, abstractmethod
@@ -139,7 +140,8 @@ class Estimator(ClusterMixin, TransformerMixin, BaseEstimator, ABC):
 
     def _fitted(self) -> dict[str, Any]:
         """The attributes that `fit` set."""
-        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+        options = self.get_params(deep=False)
+        return {k: value for k, value in vars(self).items() if k.endswith("_") and k not in options}
 
     @property
     def schema_(self) -> Schema:
@@ -284,8 +286,10 @@ class Estimator(ClusterMixin, TransformerMixin, BaseEstimator, ABC):
 
     @classmethod
     def _from_state(cls, state: dict[str, Any], device: str | torch.device) -> Self:
-        model, place = cls(**state["options"]), pick_device(device)
-        if (pick_device("auto") if model.device == "auto" else torch.device(model.device)) != place:
+        known = inspect.signature(cls).parameters  # no prediction reads an option that is dropped
+        model = cls(**{name: value for name, value in state["options"].items() if name in known})
+        place, saved = pick_device(device), state["options"].get("device", device)
+        if (pick_device(saved) if saved == "auto" else torch.device(saved)) != place:
             model.device = device
         model._take({f"{name}_": value for name, value in state["results"].items()})
         model.predictor_ = cls.predictor_class.from_state(state["predictor"], place)

@@ -14,7 +14,7 @@ _SMALLEST_CELL = 96
 
 @dataclass(frozen=True)
 class Effort:
-    """All that decides what a search finds, so that a saved model can build its index again."""
+    """The settings of a search, with which a saved model builds its index again."""
 
     exact: bool | None  #: None goes by `exact_rows`
     exact_rows: int  #: up to so many rows, a search is exact

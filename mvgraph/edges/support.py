@@ -10,7 +10,7 @@ from mvgraph._arrays import to_numpy
 from mvgraph._memory import check_memory
 from mvgraph.edges.lists import sort_by_target, table_to_edges
 from mvgraph.graph import MultiViewGraph
-from mvgraph.graph.patterns import pattern_numbers
+from mvgraph.graph.patterns import rows_by_pattern
 
 
 class SupportBlock(NamedTuple):
@@ -36,8 +36,7 @@ def support_blocks(mask: Tensor, query_mask: Tensor | None = None) -> Iterator[S
         ``[M, V]`` bool, of the samples that need it; by default the same samples.
     """
     query_mask = mask if query_mask is None else query_mask
-    group = pattern_numbers(query_mask)
-    for targets in group.argsort(stable=True).split(group.bincount().tolist()):
+    for targets in rows_by_pattern(query_mask):
         pattern = query_mask[targets[0]]
         if not pattern.all():
             yield SupportBlock(pattern, targets, mask & mask[:, pattern].any(dim=1, keepdim=True))

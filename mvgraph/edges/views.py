@@ -1,13 +1,13 @@
 """The kNN edges of every view of a graph, own and transferred."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from mvgraph._checks import check_count
+from mvgraph._state import KeepsNoCaches
 from mvgraph.edges.effort import Effort
 from mvgraph.edges.knn import MetricIndex
 from mvgraph.edges.lists import drop_one, first_edges, sort_by_target, table_to_edges
@@ -58,7 +58,7 @@ def view_edges(
 
 
 @dataclass
-class ViewNeighbors:
+class ViewNeighbors(KeepsNoCaches):
     """The samples among which old and new samples find their neighbours.
 
     Searches for these samples themselves keep no index, since those of large views take gigabytes.
@@ -85,9 +85,6 @@ class ViewNeighbors:
         transfer_k: int | None = None,
     ) -> "ViewNeighbors":
         return cls(xs, mask, k, transfer_k or k, metric, NEUTRAL, _REPEAT_TOLERANCE, effort)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def rows(self) -> list[Tensor]:

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from mvgraph._arrays import take_rows, to_dense, to_numpy, to_scipy, to_tensor
+from mvgraph._arrays import coalesced, take_rows, to_dense, to_numpy, to_scipy, to_tensor
 from mvgraph.features.columns import column_means, fill_cells
 from mvgraph.features.reduction import REDUCED_WIDTH, leading_axes
 from mvgraph.graph import MultiViewGraph
@@ -23,7 +23,7 @@ def warn_of_nan_cells(graph: MultiViewGraph) -> None:
     """Give one warning that counts the NaN cells in all observed rows."""
     counts = {}
     for name, store in zip(graph.views, graph.node_stores, strict=True):
-        x = store.x
+        x = coalesced(store.x)
         unknown = (
             x.values().isnan() if x.is_sparse else x.isnan().logical_and_(store.observed[:, None])
         )

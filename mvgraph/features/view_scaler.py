@@ -84,8 +84,13 @@ class ViewScaler:
             scaler.weight /= np.sqrt(np.mean(scaler._project(x) ** 2, dtype=np.float64)) or 1.0
         return scaler
 
+    @property
+    def width(self) -> int:
+        """The number of columns that it returns."""
+        return len(self.fill) if self.axes is None else self.axes.shape[1]
+
     def __call__(self, x: Any) -> np.ndarray:
-        width = len(self.fill) if self.axes is None else self.axes.shape[1]
+        width = self.width
         what = f"Scaling {x.shape[0]:,} rows into {width:,} dense columns"
         check_memory(what, 16 * x.shape[0] * width, "Lower max_width.")
         return _stack([self._project(part) for part in self._reshaped(x)])

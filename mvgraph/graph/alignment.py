@@ -106,7 +106,12 @@ def parse_obs(obs: Any, ids: pd.Index) -> pd.DataFrame:
         return pd.DataFrame(index=index)
     if table.index.equals(ids):
         return table.copy().set_axis(index)
-    if table.index.equals(pd.RangeIndex(len(table))) and not ids.isin(table.index).all():
+    if table.index.name is None and table.index.equals(pd.RangeIndex(len(table))):
+        if isinstance(obs, pd.DataFrame | pd.Series) and ids.isin(table.index).all():
+            raise ValueError(
+                "obs has a default index, which could count its rows or hold the sample IDs. Give "
+                "obs.set_axis(graph.sample_ids) for the first, or obs.rename_axis('sample')."
+            )
         if len(table) != len(ids):
             raise ValueError(
                 f"obs has {len(table):,} rows and no sample IDs, but there are {len(ids):,} "

@@ -12,23 +12,39 @@ from torch import Tensor
 
 
 def take(value: Any, rows: np.ndarray, size: int) -> Any:
-    """The `rows` of a value that has one for each of `size` samples; any other value as it is."""
+    """The `rows` of a value that has one for each of `size` samples; any other value as it is.
+
+    A square matrix is taken to compare samples with samples, and is cut along both axes.
+    """
     if isinstance(value, Mapping):
         return {key: take(item, rows, size) for key, item in value.items()}
+    taken = take_rows(value, rows, size)
+    return _along(1, taken, rows) if getattr(value, "shape", ()) == (size, size) else taken
+
+
+def take_rows(value: Any, rows: np.ndarray, size: int) -> Any:
+    """`take` for a value whose columns are known to be no samples."""
     if _length(value) != size:
         return value
-    if isinstance(value, Tensor):
-        taken = value.index_select(0, torch.tensor(rows, device=value.device))
-        return taken.coalesce() if taken.is_sparse else taken
     if isinstance(value, list | tuple):
         return type(value)(value[row] for row in rows)
-    if isinstance(value, pd.Series | pd.DataFrame):
-        return value.take(rows)
-    return value.tocsr()[rows] if sp.issparse(value) else value[rows]
+    return _along(0, value, rows)
+
+
+def _along(axis: int, value: Any, rows: np.ndarray) -> Any:
+    if isinstance(value, Tensor):
+        index = torch.tensor(rows, device=value.device)
+        if value.layout == torch.strided:
+            return value.index_select(axis, index)
+        taken = value.to_sparse_coo().index_select(axis, index).coalesce()
+        return taken.to_sparse(layout=value.layout)
+    if sp.issparse(value):
+        return value.tocsr()[:, rows] if axis else value.tocsr()[rows]
+    return value.take(rows, axis=axis)
 
 
 def _length(value: Any) -> int | None:
-    if isinstance(value, list | tuple):
+    if type(value) in (list, tuple):
         return len(value)
     return next(iter(getattr(value, "shape", ())), None)
 
@@ -46,10 +62,11 @@ def join_graphs(value: Any, sizes: list[int]) -> Any:
 
 def take_edges(store: Mapping[str, Any], rows: np.ndarray, size: int) -> dict[str, Any]:
     """A relation among the `rows` of `size` samples. Each copy of a sample gets its edges."""
-    edge_index = store["edge_index"]
+    if (edge_index := store.get("edge_index")) is None:  # as after PyG's ToSparseTensor
+        return take(store, rows, size)
     copies = sp.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (size, len(rows)))
     source, target = edge_index.cpu().numpy()
     edges, sources = copies[source].nonzero()
     pairs, targets = copies[target[edges]].nonzero()
-    taken = {key: take(value, edges[pairs], len(source)) for key, value in store.items()}
+    taken = {key: take_rows(value, edges[pairs], len(source)) for key, value in store.items()}
     return taken | {"edge_index": edge_index.new_tensor(np.stack([sources[pairs], targets]))}

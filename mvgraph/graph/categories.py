@@ -22,12 +22,12 @@ def doubtful_columns(table: pd.DataFrame) -> dict[Hashable, str]:
         name, cells = table.columns[j], table.iloc[:, j].dropna()
         if isinstance(cells.dtype, pd.CategoricalDtype):
             continue
-        if pd.api.types.infer_dtype(cells) not in ("string", "boolean", "mixed", "mixed-integer"):
+        if pd.api.types.infer_dtype(cells) not in ("string", "mixed", "mixed-integer"):
             reasons[name] = f"holds {cells.dtype}, not numbers"
         elif _mostly_numbers(cells):
             reasons[name] = "holds numbers as text, or text among numbers"
         elif cells.nunique() > min(_MOST_LEVELS, len(cells) / 2):
-            reasons[name] = f"holds {cells.nunique():,} different texts, too many for categories"
+            reasons[name] = f"holds {cells.nunique():,} different texts in {len(cells):,} cells"
         elif _CLASS_NAME.fullmatch(str(name)) or (len(text) <= 2 and numeric >= _MANY_MEASUREMENTS):
             reasons[name] = "holds text that may be the samples' classes, and no feature"
     return reasons
@@ -38,7 +38,9 @@ def _text_columns(table: pd.DataFrame) -> list[int]:
     return [
         j
         for j, dtype in enumerate(table.infer_objects().dtypes)
-        if dtype.kind not in "biuf" and table.iloc[:, j].notna().any()
+        if dtype.kind not in "biuf"
+        and pd.api.types.infer_dtype(table.iloc[:, j].dropna()) != "boolean"
+        and table.iloc[:, j].notna().any()
     ]
 
 
@@ -78,15 +80,16 @@ def encode(view: str, table: pd.DataFrame) -> tuple[np.ndarray, pd.Index, np.nda
         check_memory(f"Column {name!r}, of {count:,} levels,", 24 * count * len(coded), "Drop it.")
         codes = coded.codes[:, None]
         blocks.append(np.where(codes < 0, np.nan, codes == np.arange(count)))
-        names += [f"{name}={_as_text(level)}" for level in coded.categories]
+        names += [level_name(name, level) for level in coded.categories]
         levels += [(name, level) for level in coded.categories.tolist()]
     header = pd.Index(names, dtype=object, tupleize_cols=False)
     return np.hstack(blocks), header, np.fromiter(levels, dtype=object, count=len(levels))
 
 
-def _as_text(level: Any) -> str:
+def level_name(category: Hashable, level: Any) -> str:
     """One unknown cell turns a column of whole numbers into floats, and must not rename them."""
-    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
+    whole = isinstance(level, float | np.floating) and level.is_integer()
+    return f"{category}={int(level) if whole else level}"
 
 
 def level_columns(levels: np.ndarray | None) -> dict[Hashable, list[int]]:

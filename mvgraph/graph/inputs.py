@@ -99,7 +99,7 @@ def _parse_view(name: str, values: Any, ids: Any, columns: Any) -> View:
 
 
 def place_view(
-    view: View, rows: np.ndarray, allowed: np.ndarray, zero_rows: str | None
+    view: View, rows: np.ndarray, allowed: np.ndarray, zero_rows: str | None, float64: bool
 ) -> tuple[Tensor, Tensor]:
     """Put a view's observed rows at their samples, with zeros elsewhere; return x and observed.
 
@@ -130,7 +130,8 @@ def place_view(
         starts = values.indptr[np.concatenate([[0], observed.cumsum()])]
         x = sp.csr_array((values.data, values.indices, starts), shape=(len(allowed), width))
         return to_tensor(x), torch.from_numpy(observed)
-    x = np.zeros((len(allowed), width), np.float64 if _needs_float64(values) else np.float32)
+    float64 = float64 or _needs_float64(values)
+    x = np.zeros((len(allowed), width), np.float64 if float64 else np.float32)
     x[rows[kept]] = values
     return torch.from_numpy(x), torch.from_numpy(observed)
 

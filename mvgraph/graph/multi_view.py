@@ -1,7 +1,7 @@
 """The one graph that every builder, query and estimator works on."""
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
-from mvgraph._arrays import keep_rows, to_numpy, to_scipy
+from mvgraph._arrays import coalesced, keep_rows, to_numpy, to_scipy
 from mvgraph._checks import check_choice
 from mvgraph.graph import alignment, attributes, inputs
 from mvgraph.graph.names import node_types
@@ -54,6 +54,7 @@ class MultiViewGraph(HeteroData):
         obs: Any = None,
         zero_rows: str | None = None,
         allow_empty_views: bool = False,
+        float64: Collection[str] = (),
     ) -> "MultiViewGraph":
         """Build a graph without edges from a copy of the data.
 
@@ -79,6 +80,8 @@ class MultiViewGraph(HeteroData):
             observed, but many of them in a view with hardly any other zero, and no mask, raise.
         allow_empty_views
             Accept a view that no sample has, as a few new samples may need.
+        float64
+            Dense views to keep in float64, even if their values show no need for it.
         """
         check_choice("zero_rows", zero_rows, (None, "observed", "missing"))
         parsed = inputs.parse_views(views, sample_ids, columns)
@@ -94,7 +97,9 @@ class MultiViewGraph(HeteroData):
 
         for v, (view, node_type) in enumerate(zip(parsed, node_types(names), strict=True)):
             store = graph.get_node_store(node_type)
-            store.x, store.observed = inputs.place_view(view, rows[v], allowed[:, v], zero_rows)
+            store.x, store.observed = inputs.place_view(
+                view, rows[v], allowed[:, v], zero_rows, view.name in float64
+            )
             store.name = view.name
             if view.columns is not None:
                 store.columns = view.columns
@@ -147,7 +152,8 @@ class MultiViewGraph(HeteroData):
         """
         table = self._global_store.get("sample_table")
         if isinstance(table, list):
-            return pd.concat(table)
+            parts = zip(table, map(alignment.sample_index, self.ids), strict=True)
+            return pd.concat([alignment.parse_obs(part, ids) for part, ids in parts])
         if table is None or not table.index.equals(alignment.sample_index(self.sample_ids)):
             self.obs = table  # its rows were sorted or dropped in place
             return self.obs
@@ -230,6 +236,8 @@ class MultiViewGraph(HeteroData):
         dropped, since they were chosen among samples that the result may lack.
         """
         size, sizes = self.num_samples, self._batch_sizes
+        if isinstance(index, pd.Series) and index.dtype == bool:
+            index = alignment.by_id("The mask", index, pd.Index(self.sample_ids))
         rows = np.arange(size)
         rows = np.atleast_1d(rows[index if isinstance(index, slice) else to_numpy(index)]).copy()
 
@@ -244,9 +252,10 @@ class MultiViewGraph(HeteroData):
         for node_type, store in self.node_items():
             derived = ("num_nodes", "batch", "ptr") if "ptr" in store else ("num_nodes",)
             shared = {key: _unbatched(store[key]) for key in _OF_COLUMNS if key in store}
-            graph.get_node_store(node_type).update(shared | taken(store, (*_OF_COLUMNS, *derived)))
+            shared["x"] = attributes.take_rows(store.x, rows, size)
+            graph.get_node_store(node_type).update(shared | taken(store, (*shared, *derived)))
         for relation, store in self.edge_items():
-            if relation[1] != "knn" and "edge_index" in store:
+            if relation[1] != "knn" and len(store):
                 graph.get_edge_store(*relation).update(attributes.take_edges(store, rows, size))
         graph._global_store.update(taken(self._global_store, _OF_GRAPH))
         graph.ids, graph.sample_table = self.sample_ids[rows], self.obs.take(rows)
@@ -300,23 +309,24 @@ class MultiViewGraph(HeteroData):
 
     def rename_views(self, names: Mapping[str, str]) -> "MultiViewGraph":
         """Copy the graph with other names for the views that are keys of `names`."""
-        for view in names:
-            self.view_index(view)
-        views = [names.get(view, view) for view in self.views]
+        renamed = {self.view_index(view): name for view, name in names.items()}
+        views = [renamed.get(v, view) for v, view in enumerate(self.views)]
         if len(set(views)) < len(views):
             raise ValueError(f"Each view needs its own name, but they would be {views}.")
         return self.with_views(dict(zip(views, self.node_stores, strict=True)))
 
     def without_attributes(self) -> "MultiViewGraph":
-        """Copy only the graph's views, IDs and edges: no labels, `obs` or other attributes."""
+        """Copy only the graph's views, IDs and kNN edges: no labels, `obs` or other attributes."""
         graph = MultiViewGraph()
         for node_type, store in self.node_items():
             kept = {key: _unbatched(store[key]) for key in _OF_VIEWS if key in store}
-            graph.get_node_store(node_type).update(kept)
+            graph.get_node_store(node_type).update(kept | {"x": coalesced(store.x)})
         for relation, store in self.edge_items():
-            kept = {key: store[key] for key in ("edge_index", "edge_weight") if key in store}
-            graph.get_edge_store(*relation).update(kept)
-        graph.ids, graph.zero_rows = self.sample_ids, self.zero_rule
+            if relation[1] == "knn" and "edge_index" in store:
+                graph.get_edge_store(*relation).edge_index = store.edge_index
+        graph.ids, graph.obs = self.sample_ids, None
+        if rule := self.zero_rule:
+            graph.zero_rows = rule
         return graph
 
     def without_labels(self) -> "MultiViewGraph":
@@ -377,6 +387,13 @@ class MultiViewGraph(HeteroData):
             object.__setattr__(self, key, value)
         else:
             super().__setattr__(key, value)
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        setattr(self, key, value)
+
+    def __inc__(self, key: str, value: Any, store: Any = None, *args: Any, **kwargs: Any) -> Any:
+        # In a Batch, PyG renumbers whatever has "batch" in its name. Here that is a lab's batch.
+        return 0 if "batch" in key else super().__inc__(key, value, store, *args, **kwargs)
 
     def __copy__(self) -> "MultiViewGraph":
         graph = super().__copy__()

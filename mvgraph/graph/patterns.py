@@ -13,6 +13,12 @@ def pattern_numbers(mask: Tensor) -> Tensor:
     return group
 
 
+def rows_by_pattern(mask: Tensor) -> tuple[Tensor, ...]:
+    """For each pattern, the samples that have it."""
+    group = pattern_numbers(mask)
+    return group.argsort(stable=True).split(group.bincount().tolist())
+
+
 def linked_views(mask: Tensor) -> Tensor:
     """``[G, V]`` bool: the groups of views that samples link, directly or through other views."""
     linked = mask.T.float() @ mask.float() > 0

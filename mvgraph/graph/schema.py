@@ -10,9 +10,9 @@ import pandas as pd
 import scipy.sparse as sp
 import torch
 
-from mvgraph._arrays import keep_rows, to_numpy, to_scipy, to_tensor
+from mvgraph._arrays import coalesced, keep_rows, to_numpy, to_scipy, to_tensor
 from mvgraph._memory import check_memory
-from mvgraph.graph.categories import level_columns
+from mvgraph.graph.categories import level_columns, level_name
 from mvgraph.graph.inputs import is_matrix
 from mvgraph.graph.multi_view import MultiViewGraph
 
@@ -28,6 +28,7 @@ class Schema:
     columns: list[np.ndarray | None]
     zero_rows: str | None = None
     levels: list[np.ndarray | None] | None = None  #: as from `MultiViewGraph.column_levels`
+    float64: list[str] | None = None  #: the views that float32 would blur
 
     @classmethod
     def of(cls, graph: MultiViewGraph) -> "Schema":
@@ -35,7 +36,9 @@ class Schema:
         columns = [graph.column_names(view) for view in graph.views]
         levels = [graph.column_levels(view) for view in graph.views]
         any_levels = any(found is not None for found in levels)
-        return cls(graph.views, widths, columns, graph.zero_rule, levels if any_levels else None)
+        float64 = [view for view in graph.views if graph[view].x.dtype == torch.float64] or None
+        known = graph.zero_rule, levels if any_levels else None, float64
+        return cls(graph.views, widths, columns, *known)
 
     def levels_of(self, v: int) -> np.ndarray | None:
         return None if self.levels is None else self.levels[v]
@@ -69,25 +72,37 @@ class Schema:
         v = self.views.index(name)
         wanted = table.columns.map(str).isin(list(map(str, self.table_columns(v) or ())))
         table = table.loc[:, wanted] if wanted.any() and not wanted.all() else table
-        categories = [c for c in level_columns(self.levels_of(v)) if c in table.columns]
-        return table.astype(dict.fromkeys(categories, "category")) if categories else table
+        categories = level_columns(self.levels_of(v))
+        types = {c: "category" for c in categories if c in table.columns}
+        for column, dtype in table.dtypes.items():
+            if column not in categories and dtype == "category":
+                types[column] = "object" if dtype.categories.dtype.kind == "O" else "float64"
+        return table.astype(types) if types else table
+
+    def build(self, data: Any) -> MultiViewGraph:
+        """The graph of new samples as they come, read by the rules of the fit."""
+        if isinstance(data, MultiViewGraph):
+            return data
+        return MultiViewGraph.from_views(
+            self.name_views(data),
+            zero_rows=self.zero_rows,
+            allow_empty_views=True,
+            float64=self.float64 or (),
+        )
 
     def match(self, data: Any) -> MultiViewGraph:
         """Arrange new samples as the fitted ones were: by name, or by position for a list.
 
         A graph keeps its attributes and edges, and a view that it lacks is added as missing.
         """
-        if not isinstance(data, MultiViewGraph):
-            data = MultiViewGraph.from_views(
-                self.name_views(data), zero_rows=self.zero_rows, allow_empty_views=True
-            )
+        data = self.build(data)
         if unknown := [view for view in data.views if view not in self.views]:
             raise ValueError(f"The model has no view {unknown[0]!r}; its views are {self.views}.")
         data.validate()
         data.check_observed(allow_empty_views=True)
         if data.views != self.views:
             data = self._with_all_views(data)
-        graph = copy.copy(data)
+        graph = copy.copy(data).apply(coalesced, "x")
         for v, (name, store) in enumerate(zip(self.views, graph.node_stores, strict=True)):
             if not self._in_order(v, store.x.shape[1], columns := graph.column_names(name)):
                 x = to_scipy(store.x) if store.x.is_sparse else to_numpy(store.x)
@@ -124,18 +139,24 @@ class Schema:
         if self._in_order(v, x.shape[1], columns) or (wanted := self.columns[v]) is None:
             return x
         have, want = (pd.Index(list(map(str, names))) for names in (columns, wanted))
+        categories = level_columns(self.levels_of(v))
+        for category in (c for c in categories if str(c) in have and not sp.issparse(x)):
+            x, have = _with_levels(x, have, category)
         if have[have.isin(want)].has_duplicates or want.has_duplicates:
             raise ValueError(
                 f"View {self.views[v]!r} repeats column names, so keep their order from fit."
             )
         places = pd.Series(np.arange(len(have)), have)[~have.duplicated()]
         order = places.reindex(want, fill_value=-1).to_numpy()
-        categories = level_columns(self.levels_of(v))
         plain = np.ones(len(want), dtype=bool)
         plain[[j for levels in categories.values() for j in levels]] = False
         lacking = [*want[plain & (order < 0)]]
         lacking += [str(c) for c in categories if not have.str.startswith(f"{c}=").any()]
         self._check_lacking(v, lacking, warn)
+        unseen = have[have.str.startswith(tuple(f"{c}=" for c in categories)) & ~have.isin(want)]
+        if warn and len(unseen := unseen[~unseen.str.endswith("=nan")]):
+            fact = f"View {self.views[v]!r} has levels that the fit never saw: {unseen.tolist()}."
+            warnings.warn(f"{fact} They count as unknown.", stacklevel=4)
 
         if (order < 0).any():
             x = _with_unknown_column(x, int((order < 0).sum()))
@@ -156,6 +177,14 @@ class Schema:
                 raise ValueError(f"{fact} At most a quarter may be absent.")
             if warn:
                 warnings.warn(f"{fact} They count as unknown.", stacklevel=5)
+
+
+def _with_levels(x: np.ndarray, names: pd.Index, category: Any) -> tuple[np.ndarray, pd.Index]:
+    """Append the levels of a category that came as one column of numbers, or of unknown cells."""
+    cells = x[:, names.get_loc(str(category))]
+    levels = np.unique(cells)
+    added = pd.Index([level_name(category, level) for level in levels])
+    return np.hstack([x, cells[:, None] == levels]), names.append(added)
 
 
 def _with_unknown_column(x: Any, copies: int) -> Any:

@@ -12,14 +12,14 @@ import torch
 from mvgraph._arrays import to_dense, to_numpy
 from mvgraph._checks import check_choice
 from mvgraph._memory import check_memory
-from mvgraph.edges.support import support_blocks
 from mvgraph.features.dense import observed_rows
 from mvgraph.features.reduction import REDUCED_WIDTH
 from mvgraph.features.scaling import Scaling
 from mvgraph.graph import MultiViewGraph
 from mvgraph.graph.alignment import align, sample_index
-from mvgraph.graph.categories import level_columns
+from mvgraph.graph.categories import level_columns, level_name
 from mvgraph.graph.inputs import parse_views
+from mvgraph.graph.patterns import rows_by_pattern
 from mvgraph.graph.schema import Schema
 from mvgraph.impute.codes import BlendRules, CodeBlender
 from mvgraph.impute.readout import ReadOut
@@ -68,7 +68,8 @@ class Imputer:
         for name in names:
             check_choice("Each of views", name, schema.views)
         wanted = [schema.views.index(name) for name in names]
-        graph = schema.match(data)
+        given = schema.build(data)
+        graph = schema.match(given).cpu()
         values = _observed_values(data, graph, schema, wanted)
         deviations = {v: np.zeros_like(x) for v, x in values.items()}
 
@@ -76,8 +77,8 @@ class Imputer:
         for v, x in values.items():
             if len(rows := np.flatnonzero(mask[:, v] & np.isnan(x).any(axis=1))):
                 self.readouts[v].fill(x, deviations[v], rows)
-        for block in support_blocks(graph.mask[:0], graph.mask):
-            pattern, rows = block.pattern.numpy(), block.targets.numpy()
+        for rows in map(to_numpy, rows_by_pattern(graph.mask)):
+            pattern = mask[rows[0]]
             if targets := [v for v in values if not pattern[v]]:
                 results = self._blender([x[rows] for x in codes], pattern, targets)
                 for v, result in zip(targets, results, strict=True):
@@ -87,6 +88,8 @@ class Imputer:
         tables = {
             schema.views[v]: _tables(values[v], deviations[v], index, schema, v) for v in values
         }
+        for view in set(tables) & set(given.views):
+            _keep_unseen_levels(*tables[view], given, view)
         return Imputation(*({name: pair[i] for name, pair in tables.items()} for i in range(2)))
 
 
@@ -110,6 +113,22 @@ def _tables(
         doubts[places[0]] = np.where(estimated, 1 - chance, 0)
     frames = [pd.DataFrame(x, index).sort_index(axis=1) for x in (filled, doubts)]
     return frames[0].set_axis(header, axis=1), frames[1].set_axis(header, axis=1)
+
+
+def _keep_unseen_levels(
+    values: pd.DataFrame, doubts: pd.DataFrame, given: MultiViewGraph, view: str
+) -> None:
+    """A level that the fit never saw is unknown to the model, but is still what was observed."""
+    levels = given.column_levels(view)
+    for j, pair in enumerate(() if levels is None else levels):
+        if pair is not None and pair[0] in values and values[pair[0]].dtype == "category":
+            name, level = pair
+            if level_name(name, level) not in [
+                level_name(name, c) for c in values[name].cat.categories
+            ]:
+                rows = to_numpy(given[view].x[:, j] == 1)
+                values[name] = values[name].cat.add_categories([level]).mask(rows, level)
+                doubts[name] = doubts[name].mask(rows, 0)
 
 
 def _codes(scaled: MultiViewGraph, reduction: Scaling | None) -> list[np.ndarray]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from torch_geometric.data import Batch
 
+from mvgraph._arrays import coalesced
 from mvgraph.graph import MultiViewGraph
 
 
@@ -15,13 +16,11 @@ def each_graph(
     batched = copy.copy(batch)
     for relation in set(batch.edge_types) - set(batch._slice_dict):
         del batched[relation]
-    graphs = batched.to_data_list()
-    for graph in graphs:  # PyG leaves the slices of a sparse view uncoalesced
-        graph.apply(lambda x: x.coalesce() if x.is_sparse else x, "x")
+    graphs = [graph.apply(coalesced, "x") for graph in batched.to_data_list()]
     result = Batch.from_data_list([transform(graph) for graph in graphs])
     # PyG hands its graphs only what they brought, and not what was added to the batch.
     for store in batch.stores:
-        if store._key is None or store._key in batch.node_types or store._key[1] != "knn":
+        if not (isinstance(store._key, tuple) and store._key[1] == "knn"):
             own = result._global_store if store._key is None else result[store._key]
             own.update({key: value for key, value in store.items() if key not in own})
     return result

@@ -3,15 +3,18 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_is_fitted
+from torch_geometric.data import Batch
 from torch_geometric.transforms import BaseTransform
 
 from mvgraph.features.dense import warn_of_nan_cells
 from mvgraph.features.scaling import Scaling
 from mvgraph.graph import MultiViewGraph
 from mvgraph.graph.multi_view import as_graph
+from mvgraph.transforms.batches import each_graph
 
 
 class ScaleViews(BaseTransform, BaseEstimator):
@@ -60,9 +63,7 @@ class ScaleViews(BaseTransform, BaseEstimator):
     def transform(self, graph: Any) -> MultiViewGraph:
         """Scale by the statistics of `fit`. Views and columns are matched by name."""
         check_is_fitted(self)
-        graph = self.scaling_.schema.match(graph)
-        warn_of_nan_cells(graph)
-        return self.scaling_(graph)
+        return self(self.scaling_.schema.build(graph))
 
     def fit_transform(self, graph: Any, y: Any = None) -> MultiViewGraph:
         """Fix the statistics, and scale by them."""
@@ -75,9 +76,17 @@ class ScaleViews(BaseTransform, BaseEstimator):
 
     def apply(self, graph: MultiViewGraph) -> MultiViewGraph:
         """Scale as a call does, but give no warning of NaN cells."""
-        if hasattr(self, "scaling_"):
-            return self.scaling_(self.scaling_.schema.match(graph))
-        return Scaling.fit(graph, self.method, self.max_width)(graph)
+        if not hasattr(self, "scaling_"):
+            return Scaling.fit(graph, self.method, self.max_width)(graph)
+        if isinstance(graph, Batch):
+            return each_graph(self.apply, graph)
+        return self.scaling_(self.scaling_.schema.match(graph))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """``view0``, ``view1``, ... for the scaled columns of each view."""
+        check_is_fitted(self)
+        views = zip(self.scaling_.schema.views, self.scaling_.scalers, strict=True)
+        return np.array([f"{v}{j}" for v, scaler in views for j in range(scaler.width)], object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Do nothing, so that a pipeline can set its last step's output: a graph is no table."""

@@ -10,7 +10,7 @@ from torch_geometric.data import Batch
 from torch_geometric.transforms import BaseTransform
 
 from mvgraph import edges
-from mvgraph._arrays import keep_rows, to_numpy, to_tensor
+from mvgraph._arrays import coalesced, keep_rows, to_numpy, to_tensor
 from mvgraph._checks import check_choice, check_count, check_number
 from mvgraph._random import Seed, numpy_generator
 from mvgraph.features.columns import column_means, fill_cells
@@ -113,5 +113,4 @@ def _fill(store: Any, edge_index: Tensor) -> Tensor:
     source, target = edge_index
     among_observed = torch.stack([(store.observed.cumsum(0) - 1)[source], target])
     means = edges.neighbor_mean(sources.to(store.x.device), among_observed, len(store.x))
-    x = keep_rows(store.x, store.observed) + means
-    return x.coalesce() if x.is_sparse else x
+    return coalesced(keep_rows(store.x, store.observed) + means)

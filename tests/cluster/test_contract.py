@@ -246,11 +246,13 @@ def test_attributes_reach_no_fit_and_no_saved_model(make, fitted, graph, tmp_pat
     graph = copy.copy(graph)
     graph.obs["diagnosis"] = [f"secret {code}" for code in graph.y.tolist()]
     graph.callback, graph["a"].note = print, "secret"
+    graph["a", "secret", "a"].edge_index = torch.zeros(2, 1).long()
     model = make().fit(graph)
     assert_same_fit(model, fitted)
     model.save(tmp_path / "model")
     assert b"secret" not in (tmp_path / "model").read_bytes()
-    assert model.to_frame(graph).join(graph.obs)["diagnosis"].notna().all()
+    table = model.to_frame(graph.select(slice(None, None, -1))).join(graph.obs)
+    assert accuracy(table["diagnosis"], table["cluster"]) > 0.9
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

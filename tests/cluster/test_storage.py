@@ -2,6 +2,7 @@ import json
 import random
 import re
 import zipfile
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,10 @@ import scipy.sparse as sp
 import torch
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from torch_geometric.data import Batch
 
 import mvgraph as mvg
+from mvgraph._state import from_state, to_state
 from mvgraph.io.archive.models import write_model
 
 TINY = {"hidden_sizes": (8,), "pretrain_epochs": 3, "epochs": 3, "random_state": 0}
@@ -158,3 +161,39 @@ def test_a_model_moves_between_devices(model, graph, tmp_path, home, away):
     pd.testing.assert_frame_equal(
         loaded.impute(graph).values["a"], fitted.impute(graph).values["a"]
     )
+
+
+class Noisy(torch.nn.Sequential):
+    def __init__(self, width):
+        super().__init__(torch.nn.Linear(width, 2), torch.nn.Dropout())
+        self.architecture = {"width": width}
+
+
+@dataclass
+class Holder:
+    network: Noisy | None
+    anything: torch.nn.Module | None = None
+
+
+def test_a_network_keeps_its_mode_and_type_and_a_vague_annotation_is_refused():
+    holder, x = Holder(Noisy(3).double().eval()), torch.ones(9, 3).double()
+    assert torch.equal(from_state(Holder, to_state(holder)).network(x), holder.network(x))
+    with pytest.raises(TypeError, match="Noisy must be annotated"):
+        to_state(Holder(None, Noisy(3)))
+
+
+def test_an_option_that_no_longer_exists_does_not_lock_a_file(consensus, tmp_path):
+    state = consensus._state()
+    write_model(tmp_path / "m", state | {"options": state["options"] | {"retired": 1}})
+    assert mvg.load_model(tmp_path / "m", "cpu").get_params() == consensus.get_params()
+
+
+def test_one_new_sample_keeps_the_precision_of_the_fit(planted):
+    x = 1e4 + 1e-4 * planted()[0]["a"].astype(float)
+    model = mvg.GraphConsensus(3, random_state=0).fit(x)
+    assert [model.predict(row[None])[0] for row in x[:9]] == model.labels_[:9].tolist()
+
+
+def test_a_graph_from_a_batch_with_a_sparse_view_is_predicted(consensus, graph):
+    first = Batch.from_data_list([graph, graph])[0]
+    np.testing.assert_array_equal(consensus.predict(first), consensus.labels_)

@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import get_args, get_type_hints
 
@@ -63,24 +63,25 @@ def test_no_constant_of_the_library_changes_a_saved_model(path, monkeypatch):
     assert_answers_as_then(mvg.load_model(path, "cpu"), path)
 
 
-def keys(state):
-    """All keys of a nested state, but for those inside a network."""
-    if isinstance(state, list):
-        return set().union(*map(keys, state))
-    if not isinstance(state, dict):
-        return set()
-    inner = [part for key, part in state.items() if key not in ("architecture", "weights")]
-    return set(state) | keys(inner)
+def writable(kind):
+    """The keys that a part and those inside it can write, each with its class."""
+    own = get_type_hints(kind) if is_dataclass(kind) else {}
+    return {(kind, key) for key in own}.union(*map(writable, [*own.values(), *get_args(kind)]))
+
+
+def in_use(value):
+    if isinstance(value, list):
+        return set().union(*map(in_use, value))
+    own = {f.name: getattr(value, f.name) for f in fields(value)} if is_dataclass(value) else {}
+    used = {(type(value), key) for key, part in own.items() if part is not None}
+    return used.union(*map(in_use, own.values()))
 
 
 def test_every_key_that_the_code_can_write_is_frozen_and_in_the_manual():
-    def fields(kind):
-        own = get_type_hints(kind) if is_dataclass(kind) else {}
-        return set(own).union(*map(fields, [*own.values(), *get_args(kind)]))
-
     parts = [method.predictor_class for method in (mvg.GraphConsensus, mvg.SI3, mvg.LRGR)]
-    written = set().union(*map(fields, [*parts, Imputer])) - {"device"}
-    states = [mvg.load_model(path, "cpu")._state() for path in HERE.glob("version-2*/*.model")]
-    assert written - keys([[s["predictor"], s["imputer"]] for s in states]) == set()
+    written = set().union(*map(writable, [*parts, Imputer]))
+    models = [mvg.load_model(path, "cpu") for path in HERE.glob("*/*.model")]
+    unfrozen = written - in_use([[model.predictor_, model.imputer_] for model in models])
+    assert {key for _, key in unfrozen} == {"exact"}  # None is the only value that a model has
     manual = (HERE.parents[1] / "docs/saving.md").read_text(encoding="utf-8")
-    assert [key for key in written if f"`{key}`" not in manual] == []
+    assert {key for _, key in written if f"`{key}`" not in manual} == set()

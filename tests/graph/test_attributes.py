@@ -86,7 +86,7 @@ def test_tables_sparse_matrices_and_dicts_follow():
     graph = marked()
     graph.extra = {"table": graph.obs, "sparse": sp.coo_array(np.diag(np.arange(N)))}
     part = graph.select([5, 2]).extra
-    assert part["table"]["number"].tolist() == part["sparse"].sum(axis=1).tolist() == [5, 2]
+    assert part["table"]["number"].tolist() == part["sparse"].diagonal().tolist() == [5, 2]
 
 
 @pytest.mark.parametrize("step", [ViewKNN(2), SelectiveImpute(1)])
@@ -126,3 +126,37 @@ def test_views_can_be_renamed_with_their_relations():
     assert graph["protein", "knn", "protein"].num_edges == 2 * assert_aligned(graph)
     with pytest.raises(ValueError, match="its own name"):
         graph.rename_views({"a": "protein"})
+
+
+def test_a_default_index_is_never_taken_for_shuffled_whole_ids():
+    graph = from_views([np.eye(3)]).select([2, 0, 1])
+    graph.obs = {"n": [2, 0, 1]}
+    assert graph.obs["n"].tolist() == graph.sample_ids.tolist()
+    table = pd.DataFrame({"n": [0, 1, 2]})
+    with pytest.raises(ValueError, match="default index"):
+        graph.obs = table
+    graph["obs"] = table.rename_axis("sample")
+    assert graph.obs["n"].tolist() == [2, 0, 1]
+    assert graph.select(graph.obs.sort_index()["n"] > 1).sample_ids.tolist() == [2]
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
+def test_a_square_matrix_is_cut_along_both_axes(tmp_path):
+    graph, square = marked(), np.arange(N * N).reshape(N, N)
+    graph.gaps, graph["a", "near", "a"].adj_t = (
+        sp.csr_array(square),
+        torch.tensor(square).to_sparse_csr(),
+    )
+    part = saved(graph.select([5, 2]), tmp_path / "g")
+    for matrix in part.gaps.toarray(), part["a", "near", "a"].adj_t.to_dense():
+        np.testing.assert_array_equal(matrix, square[[5, 2]][:, [5, 2]])
+    assert part["a"].x.shape == (2, N)
+
+
+def test_a_labs_batches_are_not_renumbered_and_a_fitted_scaling_keeps_a_batch():
+    graph = marked()
+    graph.batch_id = torch.arange(N) % 2
+    batch = Batch.from_data_list([graph, graph])
+    assert batch.batch_id.max() == 1
+    scaled = ScaleViews().fit(graph.with_views({v: graph[v] for v in graph.views[::-1]}))(batch)
+    assert (scaled.num_graphs, scaled.views) == (2, ["b c", "a"])

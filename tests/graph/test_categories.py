@@ -62,7 +62,23 @@ def test_one_new_sample_has_the_levels_of_the_fit(model, tables):
 
 def test_an_unseen_level_is_unknown(model, tables):
     unseen, unknown = (tables["clinical"][:3].assign(stage=[s, "I", "I"]) for s in ("IV", None))
-    np.testing.assert_array_equal(*(model.transform({"clinical": t}) for t in (unseen, unknown)))
+    with pytest.warns(UserWarning, match="Filled|never saw: ..stage=IV") as caught:
+        found = model.transform({"clinical": unseen})
+        values, doubt = (part["clinical"]["stage"] for part in model.impute({"clinical": unseen}))
+    assert "never saw" in str(caught[0].message)
+    np.testing.assert_array_equal(found, model.transform({"clinical": unknown}))
+    assert (values.tolist(), doubt.tolist()) == (["IV", "I", "I"], [0, 0, 0])
+    np.testing.assert_allclose(model.transform({"clinical": unknown[:1]}), found[:1], atol=1e-5)
+
+
+def test_the_type_of_a_new_column_does_not_matter(tables):
+    table = tables["clinical"].assign(smoker=tables["clinical"]["age"] > 50)
+    model, new = mvg.GraphConsensus(3, random_state=0).fit([table]), table[:20]
+    blank = new.assign(smoker=new["smoker"].astype(object).where(new.index < 19))
+    for other in blank, new.astype({"age": "category"}), from_views([new.astype({"grade": int})]):
+        np.testing.assert_allclose(
+            model.transform(other)[:19], model.transform(new)[:19], atol=1e-5
+        )
 
 
 def test_categories_are_imputed_as_categories(model, tables):

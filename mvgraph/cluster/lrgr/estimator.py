@@ -301,7 +301,9 @@ class LRGR(NetworkEstimator):
         noise = noise_generator(generator, mask.device, self._ranks)
         loss = self._ranks.parallel(partial(self._loss, passes, mask, source, noise), network)
         optimizer = adam(network.parameters(), self.learning_rate)
-        schedule = CosineAnnealingLR(optimizer, steps + 1, source.last_rate * self.learning_rate)
+        schedule = CosineAnnealingLR(
+            optimizer, steps + 1, source.final_rate_share * self.learning_rate
+        )
         weights = {"local": self.local_weight, "global": self.global_weight}
         for step in history.epochs("training", steps):
             history.step(optimizer, loss(targets, drawn[step]), weights)

@@ -35,7 +35,7 @@ class FixedLabels:
     anchors: Tensor
     labels: Tensor
     pretrain_steps = 0
-    last_rate = 0.0  # of the first
+    final_rate_share = 0.0
 
     def targets(self, passes: Passes, previous: Targets | None) -> Targets:
         z, fused = passes.summarize(self.anchors)
@@ -62,7 +62,7 @@ class KMeansLabels:
     ranks: Ranks
     generator: torch.Generator
     pretrain_steps = 50
-    last_rate = 1.0
+    final_rate_share = 1.0
 
     def _kmeans(self, fused: Tensor, labels: Tensor | None) -> tuple[Tensor, Tensor]:
         centres = None if labels is None else cluster_means(fused, labels, self.n_clusters)

@@ -30,7 +30,7 @@ from mvgraph.nn import SI3Network
 
 _PRETRAIN_RATE = 1e-3
 _PRETRAIN_STEPS, _TRAIN_STEPS = 30, 300  # the default budgets
-_LONGEST_EPOCH = 100  # batches, under those budgets
+_USUAL_EPOCH, _LONGEST_EPOCH = 30, 100  # batches; large data keeps the epochs of the usual
 _PAPER: dict[str, Any] = {
     "init": "kmeans",
     "coherence_weight": 20.0,
@@ -256,7 +256,7 @@ class SI3(NetworkEstimator):
         if given is not None:
             return given, None
         enough = math.ceil(steps / math.ceil(rows / self.batch_size))
-        return max(enough, steps // 30), _LONGEST_EPOCH
+        return max(enough, steps // _USUAL_EPOCH), _LONGEST_EPOCH
 
     def _pretrain(
         self,

@@ -1,21 +1,21 @@
 """The training samples' posteriors, from which a fitted SI³ imputes old and new samples alike."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from mvgraph import nn
 from mvgraph._memory import row_slices
+from mvgraph._state import KeepsNoCaches
 from mvgraph.edges.effort import Effort
 from mvgraph.edges.latent import LatentIndex, latent_points
 from mvgraph.edges.lists import table_to_edges
 
 
 @dataclass
-class Posteriors:
+class Posteriors(KeepsNoCaches):
     """The training samples' experts, and the fused posteriors by which they are found."""
 
     mean: Tensor  #: ``[N, V, d]``
@@ -35,9 +35,6 @@ class Posteriors:
                 "Training diverged. Lower the learning rate, or scale the views."
             )
         return cls(*experts, points, observed, k, Effort.quick())
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def _indexes(self) -> dict[int, LatentIndex]:

@@ -9,6 +9,7 @@ from uuid import UUID
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
@@ -102,6 +103,17 @@ def _join_tensor(values: np.ndarray, *sparse: Any) -> Tensor:
     return x.coalesce().to_sparse(layout=_LAYOUTS.get(layout, torch.sparse_coo))
 
 
+def _split_sparse(x: Any) -> list[Any]:
+    x = sp.csr_array(x)
+    return [x.data, x.indices, x.indptr, x.shape]
+
+
+def _join_sparse(parts: list[Any]) -> sp.csr_array:
+    x = sp.csr_array(tuple(parts[:3]), parts[3])
+    x.check_format()
+    return x
+
+
 def _join_objects(parts: list[Any]) -> np.ndarray:
     items, shape = parts
     return np.fromiter(items, dtype=object, count=len(items)).reshape(shape)
@@ -148,6 +160,8 @@ CODECS = {
     ),
     "objects": Codec(np.ndarray, lambda x: [list(x.flat), list(x.shape)], _join_objects),
     "tensor": tensor_codec("cpu"),
+    "sparse": Codec(sp.sparray, _split_sparse, _join_sparse, True),
+    "sparse_matrix": Codec(sp.spmatrix, sp.csr_array, sp.csr_matrix, True),
     "device": Codec(torch.device, str, torch.device),
     "na": Codec(type(pd.NA), lambda _: None, lambda _: pd.NA),
     "nat": Codec(type(pd.NaT), lambda _: None, lambda _: pd.NaT),

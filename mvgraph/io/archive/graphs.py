@@ -45,14 +45,15 @@ def _join_graph(parts: list[Any]) -> MultiViewGraph:
         graph.get_node_store(node_type)._mapping.update(fields)
     for edge_type, fields in edges.items():
         graph.get_edge_store(*edge_type)._mapping.update(fields)
-    # In version 1, "obs" could be any attribute of the user's. Unless it fits, it stays that.
-    obs = shared.get("obs")
-    if isinstance(obs, pd.DataFrame) and len(obs) == graph.num_samples:
-        del graph._global_store["obs"]
-        counted = obs.index.equals(pd.RangeIndex(len(obs)))
-        graph.obs = obs.set_axis(sample_index(graph.sample_ids)) if counted else obs
-    else:
-        graph.obs = None
+    graph.obs = None
+    if "obs" in shared:  # in version 1, that could be any attribute of the user's
+        obs = graph._global_store._mapping.pop("obs")
+        if isinstance(obs, pd.DataFrame) and obs.index.equals(pd.RangeIndex(graph.num_samples)):
+            obs = obs.set_axis(sample_index(graph.sample_ids))
+        if isinstance(obs, pd.DataFrame) and obs.index.equals(sample_index(graph.sample_ids)):
+            graph.obs = obs
+        else:
+            graph.own_obs = obs
     graph.validate()
     return graph
 
