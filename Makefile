@@ -1,23 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs faiss-gpu
+.PHONY: demo test lint docs install-experiments faiss-gpu
 
-demo: .venv/installed
+demo: .venv/has-mvgraph
 	$(BIN)/python -m experiments.demo
 
-test: .venv/installed
+test: .venv/has-test
 	$(BIN)/pytest -q
 
-lint: .venv/installed
+lint: .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-docs: .venv/installed
+docs: .venv/has-docs
 	rm -rf build/docs
 	$(BIN)/sphinx-build -q -W docs build/docs
+
+install-experiments: .venv/has-experiments
 
 # The two packages own the same files. The dry run keeps faiss-cpu where there is no faiss-gpu.
 faiss-gpu:
@@ -25,8 +27,19 @@ faiss-gpu:
 	$(BIN)/python -m pip uninstall -q -y faiss-cpu faiss-gpu
 	$(BIN)/python -m pip install -q faiss-gpu
 
-.venv/installed: setup.cfg
+# Installing mvgraph brings faiss-cpu back, over the files of faiss-gpu.
+KEEP_FAISS_GPU = if $(BIN)/pip show -q faiss-gpu 2>/dev/null; then $(MAKE) faiss-gpu; fi
+
+.venv/has-mvgraph: setup.cfg
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q torch==2.13.0
-	$(BIN)/pip install -q -e ".[dev,docs,omics,experiments]"
+	$(BIN)/pip install -q -e .
+	@$(KEEP_FAISS_GPU)
 	touch $@
+
+.venv/has-%: requirements/%.txt .venv/has-mvgraph
+	$(BIN)/pip install -q -r $<
+	@$(KEEP_FAISS_GPU)
+	touch $@
+
+.venv/has-experiments: requirements/test.txt
