@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs install-experiments faiss-gpu
+.PHONY: demo test lint docs install-experiments wheel-newest wheel-lowest faiss-gpu
 
 demo: .venv/has-mvgraph
 	$(BIN)/python -m experiments.demo
@@ -20,6 +20,10 @@ docs: .venv/has-docs
 	$(BIN)/sphinx-build -q -W docs build/docs
 
 install-experiments: .venv/has-experiments
+
+# These leave .venv alone. TESTS=tests runs all of tests/, and not only the readers' part.
+wheel-newest wheel-lowest: wheel-%:
+	$(PYTHON) -u .ci/check_wheel.py $* $(TESTS)
 
 # The two packages own the same files. The dry run keeps faiss-cpu where there is no faiss-gpu.
 faiss-gpu:
