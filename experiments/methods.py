@@ -15,6 +15,10 @@ import mvgraph as mvg
 
 _SHORT_NAMES = {
     "kmeans": f"{__name__}.MeanFillKMeans",
+    "SNF": "experiments.peers.SNF",
+    "MOFA": "experiments.peers.MOFA",
+    "Leiden": "experiments.peers.Leiden",
+    "Harmony": "experiments.peers.Harmony",
     "GIMVC": "experiments.hosts.GIMVC",
     "DCP": "experiments.hosts.DCP",
 }
