@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import signal
 import warnings
 from collections.abc import Sequence
 
@@ -17,11 +18,19 @@ _COLLECT_EVERY = (
 )
 
 
+def _exit(number: int, frame: object) -> None:
+    """Leave as after an error, so that unfinished results are removed."""
+    raise SystemExit(128 + number)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit code: 1 for a failure, 2 for a wrong call."""
     if arguments is None:  # the process is ours, and is about to import a million lasting objects
         gc.set_threshold(_COLLECT_EVERY)
         atexit.register(gc.freeze)
+        for name in "SIGTERM", "SIGHUP":  # Windows has no SIGHUP, and nohup ignores it
+            if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+                signal.signal(getattr(signal, name), _exit)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # other packages' notes to programmers

@@ -1,9 +1,11 @@
 """Results on disk: never over earlier ones unasked, never half-written, safe in spreadsheets."""
 
+import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,10 +42,18 @@ def staged(folder: Path, names: Sequence[str], force: bool) -> Iterator[Path]:
         written = [name for name in names if (stage / name).exists()]
         for name in names:
             if name in written:
+                _copy_permissions(folder / name, stage / name)
                 (stage / name).replace(folder / name)
             else:
                 (folder / name).unlink(missing_ok=True)
     click.echo(f"Wrote {', '.join(written)} in {folder.absolute()}")
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    if old.exists():
+        with suppress(AttributeError, OSError):  # only a member may give a file to a group
+            os.chown(new, -1, old.stat().st_gid)
+        shutil.copymode(old, new)
 
 
 def _check_free(folder: Path, names: Sequence[str], force: bool) -> None:
