@@ -1,7 +1,11 @@
+import shlex
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import mvgraph as mvg
+from mvgraph.cli import main
 
 
 def make_views(n=90, k=3, widths=(6, 4, 5), noise=0.3, seed=0):
@@ -45,3 +49,20 @@ def random_graph(request):
     mask[np.arange(n), rng.integers(views, size=n)] = True
     mask[:2] = True
     return mvg.MultiViewGraph.from_views(xs, mask)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """A function that runs a command line in an empty folder, and checks its exit code."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MVGRAPH_TRACEBACK", raising=False)
+
+    def call(line, code=0):
+        returned = main(shlex.split(line))
+        out, err = capsys.readouterr()
+        assert returned == code, err
+        if code:
+            assert err.startswith("Error: ") and len(err.splitlines()) <= 2
+        return SimpleNamespace(out=out, err=err)
+
+    return call

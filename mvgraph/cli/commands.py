@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mvgraph import __version__
-from mvgraph.cli import options
+from mvgraph.cli import options, reading
 from mvgraph.cli.outputs import CLUSTERS, MODEL, REPORT, staged
 
 Files = tuple[str, ...]
@@ -36,8 +36,8 @@ def program() -> None:
 @options.output("folder")
 @click.option("--no-report", is_flag=True, help="Leave the report out.")
 @options.fitting
-@options.labels
-@options.reading
+@reading.labels
+@reading.options
 def cluster(
     files: Files,
     clusters: int | range | str,
@@ -47,16 +47,17 @@ def cluster(
     method: str,
     seed: int,
     device: str,
-    **reading: Any,
+    **given: Any,
 ) -> None:
     """Cluster the samples, and write a report.
 
     The results are clusters.csv, model.mvg and report.html.
 
-    FILES are CSV or TSV tables, one for each view, or .mat, .npz, .h5ad or .h5mu files. They are
-    joined by sample ID. A view is named after its file, unless you write NAME=FILE.
+    FILES are tables (text, Excel, Parquet), .mat or .npz files, or single-cell data (10x, .h5ad,
+    .h5mu, zarr). They are joined by sample ID. A view is named after its file, unless you write
+    NAME=FILE.
     """
-    keywords = options.read_keywords(reading)
+    keywords = reading.keywords(given)
     # A report that is not made anew is claimed too, or it would stay beside another fit's clusters.
     with staged(output, [CLUSTERS, MODEL, REPORT], force) as stage:
         from mvgraph.cli import fitting
@@ -67,14 +68,14 @@ def cluster(
 
 @program.command()
 @options.files
-@options.labels
-@options.reading
-def inspect(files: Files, **reading: Any) -> None:
+@reading.labels
+@reading.options
+def inspect(files: Files, **given: Any) -> None:
     """Say what is understood of the files, or describe a model.
 
     FILES are as for cluster, or else one saved model.
     """
-    keywords = options.read_keywords(reading)
+    keywords = reading.keywords(given)
     from mvgraph.cli import describe
 
     describe.files(files, keywords)
@@ -85,16 +86,16 @@ def inspect(files: Files, **reading: Any) -> None:
 @options.files
 @options.output("file")
 @options.device
-@options.reading
+@reading.options
 def predict(
-    model: Path, files: Files, output: Path, force: bool, device: str, **reading: Any
+    model: Path, files: Files, output: Path, force: bool, device: str, **given: Any
 ) -> None:
     """Assign new samples to a model's clusters.
 
     MODEL is a saved model, or the folder that cluster wrote. FILES may hold any of its views. Each
     is matched to a view by its name, or else by its column names; NAME=FILE says which it is.
     """
-    keywords = options.read_keywords(reading)
+    keywords = reading.keywords(given)
     with staged(output.parent, [output.name], force) as stage:
         from mvgraph.cli import applying
 
@@ -106,16 +107,14 @@ def predict(
 @options.files
 @options.output("folder")
 @options.device
-@options.reading
-def impute(
-    model: Path, files: Files, output: Path, force: bool, device: str, **reading: Any
-) -> None:
+@reading.options
+def impute(model: Path, files: Files, output: Path, force: bool, device: str, **given: Any) -> None:
     """Estimate the views that samples lack.
 
     MODEL and FILES are as for predict; the files may be those that were clustered. For each view it
     writes VIEW.imputed.csv, in the view's own units, and VIEW.uncertainty.csv.
     """
-    keywords = options.read_keywords(reading)
+    keywords = reading.keywords(given)
     from mvgraph.cli import applying
 
     fitted = applying.load(model, device)

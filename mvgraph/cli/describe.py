@@ -26,13 +26,15 @@ def files(paths: Sequence[str], keywords: dict[str, Any]) -> None:
         for view, width, names in zip(schema.views, schema.widths, schema.columns, strict=True):
             click.echo(f"  {view}: {width:,} features, {_columns(names)}")
         return
-    graph, classes = inputs.read_labelled(paths, keywords)
+    graph, classes, notes = inputs.read_labelled(paths, keywords)
     data(graph, classes)
     click.echo(f"Sample IDs: {listing(graph.sample_ids, 3)}")
     for view in graph.views:
         click.echo(f"Columns of {view}: {_columns(graph.column_names(view))}")
     counts = pattern_names(graph).value_counts()
     click.echo(f"Patterns: {listing([f'{name} ({n:,})' for name, n in counts.items()], 8)}")
+    for origin, guesses in notes.items():
+        click.echo("\n  ".join([f"Read {origin} with", *guesses]))
     graph.check_linked()
 
 

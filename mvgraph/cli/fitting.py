@@ -30,7 +30,7 @@ def cluster(
     with_report: bool = True,
 ) -> None:
     """Read `files`, fit `model`, say what came out, and write the results into `folder`."""
-    graph, classes = inputs.read_labelled(files, keywords)
+    graph, classes, _ = inputs.read_labelled(files, keywords)
     describe.data(graph, classes)
     given_ids, graph = graph.sample_ids, inputs.canonical(graph, sort_views=len(files) > 1)
     model.fit(graph)

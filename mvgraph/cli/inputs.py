@@ -1,7 +1,7 @@
 """From the FILES of a command to a graph: naming views, ordering samples, and matching a model."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,8 @@ import pandas as pd
 from mvgraph._arrays import to_numpy, to_scipy
 from mvgraph.graph import MultiViewGraph
 from mvgraph.graph.schema import Schema
-from mvgraph.io import read, read_labels
-from mvgraph.io.tables.text import plain_name
+from mvgraph.io.reader import read_with_notes
+from mvgraph.io.sources import view_name
 
 _UNLABELLED = ""  # no table can hold this class, since an empty cell means none
 
@@ -25,7 +25,7 @@ def _sources(files: Sequence[str]) -> dict[str, str]:
     for text in files:
         name, _, path = text.partition("=")
         if not (name and path) or Path(text).exists():
-            name, path = plain_name(Path(text)).stem, text
+            name, path = view_name(Path(text)), text
         if name in sources:
             raise ValueError(
                 f"{sources[name]} and {path} both give a view {name!r}. Name them as NAME=FILE."
@@ -36,24 +36,26 @@ def _sources(files: Sequence[str]) -> dict[str, str]:
 
 def read_labelled(
     files: Sequence[str], keywords: dict[str, Any]
-) -> tuple[MultiViewGraph, pd.Series | None]:
-    """Read the samples, and apart from them the known classes of those that have one."""
+) -> tuple[MultiViewGraph, pd.Series | None, dict[str, list[str]]]:
+    """Read the samples, the known classes of those that have one, and the guesses made."""
     from mvgraph.report.findings import known_classes  # predict and impute need no matplotlib
 
-    keywords = dict(keywords)
-    if column := keywords.pop("label_column", None):
-        keywords["labels"] = read_labels(keywords["labels"], column)
-    graph = read(_sources(files), unlabelled=_UNLABELLED, **keywords)
+    graph, notes = read_with_notes(_sources(files), unlabelled=_UNLABELLED, **keywords)
     classes = known_classes(graph)
-    return graph.without_labels(), None if classes is None else classes[classes != _UNLABELLED]
+    known = None if classes is None else classes[classes != _UNLABELLED]
+    return graph.without_labels(), known, notes
 
 
 def read_new(files: Sequence[str], keywords: dict[str, Any], schema: Schema) -> MultiViewGraph:
     """Read samples for a fitted model, and give their views the names that the model knows."""
-    graph = read(_sources(files), allow_empty_views=True, **keywords)
+    fitted = {str(name) for names in schema.columns if names is not None for name in names}
+    fitted.update(*_table_columns(schema).values())
+    graph, _ = read_with_notes(
+        _sources(files), allow_empty_views=True, fitted_columns=fitted, **keywords
+    )
     given: dict[str, str] = {}
     for view in graph.views:
-        known = view if view in schema.views else _recognise(view, graph.column_names(view), schema)
+        known = view if view in schema.views else _recognise(view, Schema.of(graph), schema)
         if known in given:
             raise ValueError(
                 f"{given[known]!r} and {view!r} are both the model's view {known!r}. Give one, or "
@@ -62,37 +64,28 @@ def read_new(files: Sequence[str], keywords: dict[str, Any], schema: Schema) -> 
         if known != view:
             click.echo(f"Taking {view!r} as the model's view {known!r}.")
         given[known] = view
-    return graph if list(given) == graph.views else _with_views(graph, given)
+    return graph.rename_views({old: new for new, old in given.items()})
 
 
-def _recognise(view: str, columns: np.ndarray | None, schema: Schema) -> str:
+def _table_columns(schema: Schema) -> dict[str, set[str]]:
+    named = ((view, schema.table_columns(v)) for v, view in enumerate(schema.views))
+    return {view: set(map(str, names)) for view, names in named if names is not None}
+
+
+def _recognise(view: str, new: Schema, fitted: Schema) -> str:
     """The model's view whose columns these are. A width alone is too weak a sign."""
-    have = set(map(str, () if columns is None else columns))
-    wanted = {
-        name: set(map(str, names))
-        for name, names in zip(schema.views, schema.columns, strict=True)
-        if names is not None
-    }
-    fitting = [name for name in wanted if wanted[name] == have]
-    fitting = fitting or [name for name in wanted if wanted[name] <= have]
+    have, wanted = _table_columns(new).get(view, set()), _table_columns(fitted)
+    fitting = (
+        [name for name, names in wanted.items() if names == have]
+        or [name for name, names in wanted.items() if names <= have]
+        or [name for name, names in wanted.items() if len(names & have) >= 0.75 * len(names)]
+    )
     if len(fitting) != 1:
         raise ValueError(
             f"Neither its name nor its columns tell which of the model's views "
-            f"({', '.join(schema.views)}) {view!r} is. Say so as in {schema.views[0]}=FILE."
+            f"({', '.join(fitted.views)}) {view!r} is. Say so as in {fitted.views[0]}=FILE."
         )
     return fitting[0]
-
-
-def _with_views(graph: MultiViewGraph, names: Mapping[str, str]) -> MultiViewGraph:
-    """The views that are the values of `names`, in that order and under its keys."""
-    values = graph.to_views()
-    return MultiViewGraph.from_views(
-        {new: values[old] for new, old in names.items()},
-        graph.mask[:, [graph.view_index(old) for old in names.values()]],
-        sample_ids=graph.sample_ids,
-        columns={new: graph.column_names(old) for new, old in names.items()},
-        allow_empty_views=True,
-    )
 
 
 def canonical(graph: MultiViewGraph, *, sort_views: bool) -> MultiViewGraph:

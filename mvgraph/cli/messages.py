@@ -1,6 +1,8 @@
 """Errors and warnings in a line or two, with the library's options as a shell user types them."""
 
+import ast
 import re
+import shlex
 from typing import Any
 
 import click
@@ -9,12 +11,6 @@ import click
 _EXPECTED = (ValueError, OSError, MemoryError, ImportError, FloatingPointError)
 
 _PHRASES = {
-    "transpose=[names of those views]": "--transpose-view NAME for each such view",
-    "transpose names": "--transpose-view names",
-    "skip_columns names": "--skip-column names",
-    "Give id_column": "Give --id-column",
-    "another column or to False": "another column, or pass --no-ids",
-    "mvgraph.io.read_labels(path, column=...)": "--label-column NAME",
     "Label all, or leave": "Check their IDs, or leave",
     "n_clusters is": "-k is",
     "device is": "--device is",
@@ -22,23 +18,26 @@ _PHRASES = {
     "in it, as a list": "in it",
     "or give a mask": "or give --mask",
 }
-# For each keyword of `read`: its option with a value, and its options for True and False.
+# Each keyword of `read`, and its option.
 _OPTIONS = {
-    "views": {"": "--view"},
-    "labels": {"": "--labels", "False": "--no-labels"},
-    "mask": {"": "--mask", "False": "--no-mask"},
-    "fold": {"": "--fold"},
-    "transpose": {"": "--transpose-view", "True": "--transpose", "False": "--no-transpose"},
-    "id_column": {"": "--id-column", "False": "--no-ids"},
-    "header": {"": "--header", "True": "--header", "False": "--no-header"},
-    "decimal": {"": "--decimal"},
-    "skip_columns": {"": "--skip-column"},
-    "na_values": {"": "--na-value"},
-    "zero_rows": {"": "--zero-rows"},
+    "views": "--view",
+    "skip_columns": "--skip-column",
+    "keep_columns": "--keep-column",
+    "categories": "--category",
+    "na_values": "--na-value",
+} | {
+    keyword: "--" + keyword.replace("_", "-")
+    for keyword in (
+        *("labels", "label_column", "obs", "id_pattern", "mask", "fold", "zero_rows", "transpose"),
+        *("id_column", "header", "separator", "decimal", "encoding", "skip_lines", "closing_rows"),
+        "long",
+    )
 }
-_TEXT = r"'[^']*'|\"[^\"]*\""
-_KEYWORD = re.compile(
-    rf"(?<!\S)({'|'.join(_OPTIONS)})=(True|False|\d+|{_TEXT}|\[(?:{_TEXT}|[^\]])*\]|)(?![\w/])"
+_TEXT = r"'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""
+_VALUE = rf"True|False|\d+|{_TEXT}|\[(?:(?:{_TEXT})(?:, )?)+\]|\[\.\.\.\]"
+#: A keyword of `read` in a message, with its value, which may be a dict for one table.
+KEYWORD = re.compile(
+    rf"(?<!\S)({'|'.join(_OPTIONS)})=({_VALUE}|\{{(?:{_TEXT}): (?:{_VALUE})\}}|)(?![\w/])"
 )
 
 
@@ -47,20 +46,37 @@ def in_shell_terms(message: str) -> str:
 
     Examples
     --------
-    >>> in_shell_terms("Use skip_columns=['sex'], id_column=False or views=[...].")
-    "Use --skip-column 'sex', --no-ids or --view NAME."
+    >>> in_shell_terms("Use skip_columns=['sex', 'x y'], id_column=False or views=[...].")
+    "Use --skip-column sex --skip-column 'x y', --no-ids or --view NAME."
+    >>> in_shell_terms("Pass skip_lines={'rna': 2}.")
+    'Pass --for rna --skip-lines=2.'
     """
-
-    def option(match: re.Match[str]) -> str:
-        spellings, value = _OPTIONS[match[1]], match[2]
-        if value in spellings:
-            return spellings[value]
-        value = "NAME" if value == "[...]" else value.removeprefix("[").removesuffix("]")
-        return f"{spellings['']} {value}"
-
     for phrase, replacement in _PHRASES.items():
         message = message.replace(phrase, replacement)
-    return " ".join(_KEYWORD.sub(option, message).splitlines())
+    return " ".join(KEYWORD.sub(_as_options, message).splitlines())
+
+
+def _as_options(match: re.Match[str]) -> str:
+    keyword, option = match[1], _OPTIONS[match[1]]
+    if not match[2]:
+        return option
+    value = "NAME" if match[2] == "[...]" else ast.literal_eval(match[2])
+    before, joint = "", " "
+    if isinstance(value, dict):
+        ((table, value),) = value.items()
+        before, joint = f"--for {shlex.quote(table)} ", "="
+    if isinstance(value, bool):
+        negation = "--no-ids" if keyword == "id_column" else f"--no-{keyword}"
+        return before + (option if value else negation)
+    option = "--transpose-view" if keyword == "transpose" else option
+    values = value if isinstance(value, list) else [value]
+    return " ".join(f"{before}{option}{joint}{_quoted(str(item))}" for item in values)
+
+
+def _quoted(text: str) -> str:
+    """Quote for the shell, and so that a closing mark is not taken for the sentence's."""
+    quoted = shlex.quote(text)
+    return f"'{text}'" if quoted == text and text.endswith((".", ",")) else quoted
 
 
 def explain(error: Exception) -> str:

@@ -1,12 +1,19 @@
-"""Refusals that all formats share: a file that is absent, damaged or too large."""
+"""Opening a file of any format, and refusing one that is absent, damaged or too large."""
 
+import bz2
+import gzip
+import lzma
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import h5py
 
 from mvgraph._memory import check_memory
+
+PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def check_file(path: Path) -> None:
@@ -19,7 +26,38 @@ def check_file(path: Path) -> None:
         raise ValueError(f"{path} is empty. Save or download it again.")
 
 
-def check_fits(path: Path, size: float) -> None:
+def optional(package: str, extra: str, path: Path) -> Any:
+    """Import a package that only some formats need."""
+    try:
+        return import_module(package)
+    except ImportError as error:
+        needed = package.partition(".")[0]
+        raise ImportError(
+            f"Reading {path} needs {needed}: pip install 'mvgraph[{extra}]'."
+        ) from error
+
+
+def unpacked(path: Path, copies: float) -> bytes:
+    """A file's bytes, unless that many `copies` of them, once decompressed, would not fit."""
+    size, opener = path.stat().st_size, PACKED.get(path.suffix.lower())
+    check_fits(path, copies * size)
+    if opener is None:
+        return path.read_bytes()
+    chunks: list[bytes] = []
+    with parsing(path, "a compressed file"), path.open("rb") as raw, opener(raw) as file:
+        while chunk := file.read(2**22):
+            chunks.append(chunk)
+            # The decompressor reads ahead, so this errs on the low side until the end.
+            check_fits(path, copies * sum(map(len, chunks)) * size / raw.tell())
+    return b"".join(chunks)
+
+
+def plain_name(path: Path) -> Path:
+    """The file's name without the suffix of its compression."""
+    return Path(path.stem if path.suffix.lower() in PACKED else path.name)
+
+
+def check_fits(path: Path | str, size: float) -> None:
     """Refuse a file that takes `size` bytes to read, if the machine has fewer."""
     check_memory(f"Reading {path}", size, "Save fewer samples or features, or a sparse matrix.")
 
@@ -32,7 +70,7 @@ def hdf5_size(file: h5py.File) -> int:
 
 
 @contextmanager
-def parsing(path: Path, kind: str) -> Iterator[None]:
+def parsing(path: Path | str, kind: str) -> Iterator[None]:
     """Blame the file for what a parser raises: on damaged bytes, that can be any exception."""
     try:
         yield

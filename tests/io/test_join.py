@@ -48,20 +48,17 @@ def test_labels_show_how_a_single_table_lies(frames, save, assert_views):
     assert_views(graph, [frames["rna"]])
 
 
-def test_a_single_table_of_genes_needs_the_option(frames, save, assert_views):
+def test_a_single_table_of_genes_is_turned_unless_the_option_forbids(frames, save, assert_views):
     path = save(frames, ["rna"], index_label="gene")[0]
-    with pytest.raises(ValueError, match=r"rna\.csv may have its samples in columns.*transpose="):
-        mvg.read(path)
-    assert_views(mvg.read(path, transpose=True), [frames["rna"]])
+    assert_views(mvg.read(path), [frames["rna"]])
     assert_views(mvg.read(path, transpose=False), [frames["rna"].T])
 
 
-def test_the_option_can_name_the_turned_views(frames, save, assert_views):
-    rna = frames["rna"]
+@pytest.mark.parametrize("transpose", [["cnv"], {"cnv": True}, {"rna": False}])
+def test_the_option_can_name_the_turned_views(transpose, frames, save, assert_views):
+    rna = frames["rna"].rename(columns=lambda name: name.replace("gene", "B-"))
     paths = save({"rna": rna, "cnv": 2 * rna}, ["cnv"])
-    with pytest.raises(ValueError, match=r"share no sample ID.*transpose=\["):
-        mvg.read(paths)
-    assert_views(mvg.read(paths, transpose=["cnv"]), [rna, 2 * rna])
+    assert_views(mvg.read(paths, transpose=transpose), [rna, 2 * rna])
 
 
 def test_a_few_shared_features_do_not_pass_for_samples(save):
@@ -90,11 +87,11 @@ def test_batches_of_the_same_features_are_not_turned(frames, save):
         mvg.read(paths)
 
 
-def test_a_heading_says_that_rows_are_samples_unless_only_columns_are_numbered(write):
+def test_shared_columns_alone_turn_tables_only_if_nothing_speaks_against_it(write):
     def pair(header, first, second):
         return [write(f"{i}.csv", f"{header}\n{i},1.5,2.5\n") for i in (first, second)]
 
-    with pytest.raises(ValueError, match="share no sample ID"):
+    with pytest.raises(ValueError, match="may have its samples in columns"):
         mvg.read(pair("sample,age,height", "P1", "X-77"))
     assert mvg.read(pair("sample,P1,P2", "EGFR", "let-7")).sample_ids.tolist() == ["P1", "P2"]
 

@@ -201,3 +201,30 @@ def test_a_compressed_cell_that_unpacks_beyond_memory_is_refused(tmp_path, free_
         mvg.read(path)
     free_memory(3e6)
     assert mvg.read(path).num_samples == 300
+
+
+@pytest.mark.parametrize("samples_last", [False, True])
+@pytest.mark.parametrize("in_cell", [False, True])
+def test_images_are_flattened(samples_last, in_cell, save, assert_views, run):
+    rng = np.random.default_rng(0)
+    images = [rng.random((12, side, side, 3), dtype=np.float32) for side in (4, 5)]
+    stored = [np.moveaxis(x, 0, -1) if samples_last else x for x in images]
+    path = save(Y=Y, **({"X": stored} if in_cell else {"X1": stored[0], "X2": stored[1]}))
+    assert_views(mvg.read(path), [x.reshape(12, -1) for x in images])
+    assert "3 classes, for 12 samples" in run(f"inspect {path}").out
+
+
+@pytest.mark.parametrize("labels", [{"truth": Y}, {}])
+def test_triplets_are_sparse_views(labels, save, assert_views, run):
+    rng = np.random.default_rng(0)
+    counts = [rng.poisson(1, size=(12, width)) for width in (9, 20)]
+    en, fr = (np.column_stack([np.argwhere(x) + 1.0, x[x > 0]]) for x in counts)
+    graph = mvg.read(path := save(en=en, fr=fr, **labels))
+    assert graph["en"].x.is_sparse
+    assert_views(graph, counts)
+    assert "12 samples" in run(f"inspect {path}").out
+
+
+def test_three_features_of_whole_numbers_are_no_triplets(save, assert_views):
+    x = np.arange(1.0, 37).reshape(12, 3)
+    assert_views(mvg.read(save(X1=x, X2=x + 1, Y=Y)), [x, x + 1])

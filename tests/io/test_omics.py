@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import torch
 
 import mvgraph as mvg
 
@@ -76,4 +77,32 @@ def test_bad_files_are_named(modalities, tmp_path, free_memory, monkeypatch):
         mvg.read(path)
     monkeypatch.setitem(sys.modules, "anndata", None)
     with pytest.raises(ImportError, match=r"mvgraph\[omics\]"):
+        mvg.read(path)
+
+
+def test_a_modalitys_layers_and_embeddings_are_views(modalities, xs, assert_views):
+    modalities["rna"].obsm["X_pca"] = xs[2][:10]
+    modalities["rna"].layers["twice"] = 2 * modalities["rna"].X
+    graph = mvg.read(mudata.MuData(modalities), views=["rna:X_pca", "rna:twice"], obs="kind")
+    assert_views(graph, [xs[2][:10], 2 * xs[0][:10]])
+    assert graph.obs["kind"].tolist() == list("BT" * 5)
+
+
+def test_batches_of_the_same_features_are_one_view(modalities, xs, assert_views):
+    rna = modalities["rna"]
+    data = mudata.MuData({"early": rna[:4].copy(), "late": rna[4:, ::-1].copy()}, axis=1)
+    graph = mvg.read({"rna": data})
+    assert (graph.views, graph.sample_ids.tolist()) == (["rna"], CELLS[:10])
+    assert_views(graph, [xs[0][:10]])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("several", [False, True])
+def test_zarr_is_read_like_the_object(several, modalities, tmp_path, free_memory):
+    data = mudata.MuData(modalities) if several else modalities["adt"]
+    data.write_zarr(path := tmp_path / "cells.zarr")
+    expected = [store.x.to_dense() for store in mvg.read(data).node_stores]
+    assert all(map(torch.equal, [s.x.to_dense() for s in mvg.read(path).node_stores], expected))
+    free_memory(100)
+    with pytest.raises(MemoryError, match=r"cells\.zarr needs"):
         mvg.read(path)

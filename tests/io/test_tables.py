@@ -38,6 +38,15 @@ FORMS = {
     "typeset_minus.csv": CLEAN.replace("-", "−"),
     "spaced.txt": 'sample a "b c" größe\n' + BODY.replace(",,", ",NA,").replace(",", "  "),
     "zipped.csv.gz": CLEAN,
+    "no_suffix": CLEAN,
+    "windows.csv": CLEAN.encode("cp1252"),
+    "unicode.txt": CLEAN.replace(",", "\t").encode("utf-16"),
+    "total.csv": CLEAN + "Gesamt,8.75,6.125,120\n",
+    "footnote.csv": CLEAN + "Measured in 2020,,,\n",
+    "units.csv": f"{HEADER}\n,mg,kg,cm\n{BODY}",
+    "groups_above.csv": ",blood,,body\n" + CLEAN,
+    "wide_comments.csv": "#Who,A,B,C\n#1,1,1,1\n" + CLEAN,
+    "commented_header.csv": "# made by a script\n#" + CLEAN,
 }
 
 
@@ -73,7 +82,7 @@ def test_pandas_default_names_are_no_data(index, xs, tmp_path, assert_views):
     assert_views(mvg.read(tmp_path / "t.csv"), xs[:1])
 
 
-@pytest.mark.parametrize("text", ["400,410\n0.5,0.1\n0.3,0.9\n", "donor,1,2\nP1,5,3\nP2,0,8\n"])
+@pytest.mark.parametrize("text", ["400,410\n0.5,0.1\n0.3,0.9\n", "Spender,1,2\nP1,5,3\nP2,0,8\n"])
 def test_a_doubtful_first_row_needs_the_option(text, write):
     path = write("t.csv", text)
     with pytest.raises(ValueError, match=r"t\.csv, line 1 .*header=True or header=False"):
@@ -119,7 +128,7 @@ def test_truth_values_and_quoted_separators(write, assert_views):
 
 def test_a_text_column_can_be_skipped_or_be_the_labels(write, assert_views):
     path = write("t.csv", "id,a,site,b\nP1,1,Oslo,2\nP2,3,Rome,4\nP3,5,Oslo,6\n")
-    with pytest.raises(ValueError, match=r"t\.csv, line 2, column 'site'.*skip_columns=\['site'\]"):
+    with pytest.raises(ValueError, match=r"t\.csv, column 'site'.*skip_columns=\['site'\]"):
         mvg.read(path)
     assert_views(mvg.read(path, skip_columns=["site"]), [[[1, 2], [3, 4], [5, 6]]])
     graph = mvg.read(path, labels="site")
@@ -135,8 +144,9 @@ def test_one_text_cell_can_be_read_as_missing(write, assert_views):
 
 def test_a_comma_that_may_group_thousands_needs_the_option(write, assert_views):
     path = write("t.tsv", "id\ta\nP1\t1,250\nP2\t980\n")
-    with pytest.raises(ValueError, match=r"1,250.*decimal=','"):
+    with pytest.raises(ValueError, match=r"1,250.*If it is 1250, pass decimal='\.'.*decimal=','"):
         mvg.read(path)
+    assert_views(mvg.read(path, decimal="."), [[[1250], [980]]])
     assert_views(mvg.read(path, decimal=","), [[[1.25], [980]]])
 
 
@@ -150,16 +160,15 @@ def test_a_comma_that_may_group_thousands_needs_the_option(write, assert_views):
         (CLEAN + "P4,1,2,3,4\nP5,1,2,3\n", "line 5: .* but this one 5"),
         (CLEAN + "P1,1,2,3\n", "repeats the sample ID 'P1'"),
         (CLEAN + ",1,2,3\n", "line 5: the ID is empty"),
-        (CLEAN + "Total,8.75,6.125,120\n", "line 5: 'Total' sums up"),
+        (CLEAN + "Total,18,3,77\n", "line 5: 'Total' is named like a summary"),
         (CLEAN.replace("40", "1e300"), "line 3, column 'größe': .* not finite"),
-        (CLEAN.replace("40", '"1,040.5"'), "'1,040.5' is not a number.*decimal mark"),
+        (CLEAN.replace("40", '"40,5"'), "'40,5' is not a number.*decimal mark"),
         (CLEAN.replace("P2", '"P2'), "line 3: a quote is never closed"),
-        ("a,b\n0.5,1,2\n1.5,3,4\n", "could be sample IDs or a feature"),
+        ("a,b\n0.5,1,2\n1.5,3,4\n", "no name for column 1.*id_column=0"),
         (CLEAN.replace("b c", ""), "no name for column 3"),
         ("sample,subtype\nP1,Basal\nP2,Her2\n", "labels="),
         ("diet\nfish\nsun\nfish\n", "no column of numbers"),
-        (CLEAN.encode("latin-1"), "not UTF-8"),
-        (CLEAN.encode("utf-16-le"), "not UTF-8"),
+        (b"PK\3\4" + bytes(range(256)), "no kind of file that can be read"),
     ],
 )
 def test_a_bad_table_is_named_with_its_fault(text, message, write):
@@ -175,7 +184,7 @@ def test_a_truncated_gzip_file_is_damaged(tmp_path):
 
 
 def test_batches_keep_values_and_line_numbers(write, monkeypatch, assert_views):
-    monkeypatch.setattr("mvgraph.io.tables.table._BATCH_CELLS", 1)
+    monkeypatch.setattr("mvgraph.io.tables.delimited._BATCH_CELLS", 1)
     text = "id,a,b\n" + "".join(f"s{i},{i}.5,{-i}\n" for i in range(1200))
     assert_views(mvg.read(write("t.csv", text)), [[[i + 0.5, -i] for i in range(1200)]])
     with pytest.raises(ValueError, match="line 1102, column 'a'"):

@@ -1,210 +1,228 @@
-"""Tell from a table's first rows where its header, IDs and numbers are."""
+"""Tell from a table's first rows where its titles and its header end, and its values begin."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from pathlib import Path
+from itertools import pairwise, takewhile
 
-from mvgraph.io.contents import Options, listing
-from mvgraph.io.tables.text import (
-    Record,
-    extent,
-    find_separator,
-    is_number,
-    is_text,
-    split,
-    usual_width,
-)
+from mvgraph.io.contents import listing
+from mvgraph.io.options import Options
+from mvgraph.io.tables.cells import MISSING, is_marked, is_number, is_padded, is_text
+from mvgraph.io.tables.names import has_digit, is_heading
+from mvgraph.io.tables.text import COMMENT, Record, extent, spaced, split, usual_width
 
-ID_NAME = re.compile(
-    r"(.*[\W_])?id|(?-i:.*[a-z]I[Dd])|index|name|unnamed: 0|"
-    r"(sample|patient|subject|participant|specimen|barcode|case|cell|row)"
-    r"([\W_]?(id|name|code|barcode|no|nr))?|(sample|patient|subject)[\W_]?number",
-    re.I,
-)
-FEATURE_NAME = re.compile(
-    r"(gene|feature|probe|protein|metabolite|transcript)s?([\W_].*|id)?", re.I
-)
-_FRACTION = re.compile(r"[+−-]?\d*[.,]\d+(e[+-]?\d+)?", re.I)
-_GROUPED = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
-_COLUMNS_SEEN = 200  # enough to judge a row by, however wide it is
+_ROWS_SEEN = 30
+_COLUMNS_SEEN = 30  # enough to judge a row by, however wide it is
+Row = list[str]
 
 
 @dataclass
 class Head:
-    """How to parse the rest of a table."""
+    """The top of a table."""
 
-    separator: str
-    decimal: str
-    start: int  # the first record that holds data
     width: int
     names: list[str] | None
-    id_column: int | None
-    doubtful_ids: bool
+    line: int | None  # of the names
+    start: int  # the first record that holds values
 
 
-def read_head(path: Path, records: Sequence[Record], options: Options) -> Head:
-    """Work out a table's form from its first records."""
-    separator = find_separator(path, records)
-    rows = [split(text, separator) for _, text in records]
+def read_head(origin: str, records: list[Record], separator: str, options: Options) -> Head:
+    """Find the header among comments, titles, and further rows that describe the columns."""
+    comments = len(list(takewhile(lambda record: record[1].startswith(COMMENT), records)))
+    comments %= len(records)  # if every line starts so, that is how the IDs do
+    later = spaced(records[comments:], 12)
+    later = [record for record in later if not record[1].startswith(COMMENT)] or later
+    rows = [split(text, separator) for _, text in later]
     width = usual_width(rows)
-    kept = [i for i, row in enumerate(rows) if len(row) == width or not row[0].startswith("#")]
-    kept = kept[_count_titles([rows[i] for i in kept], width) :]
-    first = rows[kept[0]]
-    body = [rows[i] for i in kept[1:] if len(rows[i]) == width]
+    body = [row for row in rows[len(rows) > 1 :] if len(row) == width]
 
-    header = options.header
-    if header is None:
-        header = _is_header(f"{path}, line {records[kept[0]][0]}", first, body)
-    if header and len(kept) == 1:
-        raise ValueError(f"{path} has a header but no rows. Save or download it again.")
-    names = _column_names(path, first, body, width) if header else None
-    if not header and len(first) == width:
-        body = [first, *body]
+    def head_from(start: int) -> Head:
+        top = records[start : start + _ROWS_SEEN]
+        head = _Top(origin, top, separator, width, body, options).head()
+        head.start += start
+        return head
 
-    id_column, doubtful = _find_ids(path, names, body, options)
-    cells = [c for row in body for j, c in enumerate(row[:_COLUMNS_SEEN]) if j != id_column]
-    decimal = options.decimal or _find_decimal(path, separator, cells)
-    return Head(separator, decimal, kept[int(header)], width, names, id_column, doubtful)
+    head, start = head_from(comments), comments
+    # Without a header below them, comments as wide as the table are its header or its first rows.
+    while not head.names and start and len(split(records[start - 1][1], separator)) == width > 1:
+        start -= 1
+        head = head_from(start)
+    if head.start == len(records):
+        raise ValueError(f"{origin} has a header but no rows. Save or download it again.")
+    return head
 
 
-def _count_titles(rows: list[list[str]], width: int) -> int:
-    """Count the rows above the table. They fill fewer cells than it does."""
-    filled = max(extent(row) for row in rows if len(row) == width)
-    full = next(i for i, row in enumerate(rows) if extent(row) >= filled)
-    words = [is_text(cell) for cell in rows[full][1:filled][:_COLUMNS_SEEN]]
-    if words and all(words) and not _mostly_words(rows[full + 1 :]):
-        return full
-    for i, row in enumerate(rows[:full]):
-        only_name = (len(row), width, i + 1) == (1, 2, full)  # R's header over one feature
-        if extent(row) > 1 or not is_text(row[0]) or only_name:
-            return i
-    return full
+class _Top:
+    """A table's first rows, to be compared with some of the `body` below them."""
 
+    def __init__(
+        self,
+        origin: str,
+        records: Sequence[Record],
+        separator: str,
+        width: int,
+        body: list[Row],
+        options: Options,
+    ) -> None:
+        self.origin, self.width, self.body, self.options = origin, width, body, options
+        self.lines = [line for line, _ in records]
+        self.rows = [split(text, separator) for _, text in records]
+        self.numeric = [
+            j
+            for j in spaced(range(width), _COLUMNS_SEEN)
+            if _mostly_numbers([row[j] for row in body])
+        ]
 
-def _mostly_words(rows: list[list[str]]) -> bool:
-    return bool(rows) and not any(is_number(c) for row in rows for c in row[1:_COLUMNS_SEEN])
+    def head(self) -> Head:
+        first = self._count_titles()
+        header = self.options.header
+        worded = self._rows_of_words() if header is not False else []
+        if worded:
+            first = worded[0] if header else self._names_among(worded)
+        elif not (self._is_header(first) if header is None else header):
+            return Head(self.width, None, None, first)
+        start = first + 1
+        while start < len(self.rows) - 1 and self._describes_columns(self.rows[start]):
+            start += 1
+        return Head(self.width, self._names(first), self.lines[first], start)
 
+    def _aligned(self, row: Row) -> Row | None:
+        """A row as wide as the table, if it can be its header."""
+        if len(row) == self.width - 1:
+            # Either R left out the name of the IDs, or each row ends in a separator.
+            return ["", *row] if any(below[-1] for below in self.body) else [*row, ""]
+        return row[: self.width] if extent(row) <= self.width <= len(row) else None
 
-def _is_header(place: str, first: list[str], body: list[list[str]]) -> bool:
-    """A header differs in kind from the rows below it."""
-    if not body:
-        return all(map(is_text, first[1:] or first))
-    if len(first) < len(body[0]) and _whole(first):
-        return True
-    corner, below = first[0], [row[0] for row in body]
-    if ID_NAME.fullmatch(corner) or FEATURE_NAME.fullmatch(corner):
-        return True
-    if not corner and _whole(below):
-        return True
-    if is_text(corner) and not any(map(is_text, below)) and not any(map(is_number, first)):
-        return True
+    def _over_numbers(self, row: Row) -> Row:
+        aligned = self._aligned(row)
+        return [aligned[j] for j in self.numeric] if aligned else []
 
-    seen = range(min(len(first), len(body[0]), _COLUMNS_SEEN))
-    numeric = [j for j in seen if any(is_number(row[j]) for row in body)]
-    cells = [first[j] for j in numeric]
-    words = sum(map(is_text, cells))
-    if not cells or 2 * words > len(cells) or (len(cells) > 3 and _counts(cells, start=0)):
-        return True
-    numbered = [re.search(r"\d", cell) is not None for cell in (corner, *below)]
-    odd_id = is_text(corner) and not numbered[0] and all(numbered[1:])
-    if words or odd_id or _stands_out(cells, [[row[j] for j in numeric] for row in body]):
-        raise ValueError(
-            f"{place} ({listing(first, 4)}) could be column names or a sample. "
-            "Say which with header=True or header=False."
+    def _rows_of_words(self) -> list[int]:
+        """The rows above the values that have words where those have numbers."""
+        found: list[int] = []
+        for i, row in enumerate(self.rows):
+            cells = self._over_numbers(row)
+            if 2 * sum(map(is_text, cells)) > len(cells):
+                found.append(i)
+            elif found or 2 * sum(map(is_number, cells)) >= len(cells) > 0:
+                break
+        # A first row of "n.d." is no header.
+        return [i for i in found if len(set(self._over_numbers(self.rows[i]))) > 1] or (
+            found if len(self.numeric) == 1 else []
         )
-    return False
+
+    def _names_among(self, worded: list[int]) -> int:
+        """Names differ from one another, as units and groups need not."""
+
+        def rank(i: int) -> tuple[int, bool, int]:
+            row = self.rows[i]
+            return (
+                len(set(self._over_numbers(row)) - {""}),
+                len(row) >= self.width,
+                sum(map(bool, row[1:])),
+            )
+
+        first, *rivals = [i for i in worded if rank(i) == max(map(rank, worded))]
+        for i in rivals:
+            if self.rows[i][0] and self._describes_columns(self.rows[i]):
+                raise ValueError(
+                    f"{self.origin} could have its column names in line {self.lines[first]} or "
+                    f"{self.lines[i]}. Pass {self.options.advice('header', True)} for the first, "
+                    f"or {self.options.advice('skip_lines', self.lines[i] - 1)} for the second."
+                )
+        return first
+
+    def _describes_columns(self, row: Row) -> bool:
+        """Whether a row under the header holds units or groups, and is no sample."""
+        cells = self._over_numbers(row)
+        words = sum(map(is_text, cells))
+        enough = words > 1 or (words == 1 and not row[0])
+        return enough and not any(map(is_number, cells)) and not has_digit(row[0])
+
+    def _count_titles(self) -> int:
+        """A title fills one cell, or in a table without numbers, fewer than a header must."""
+        filled = max(map(extent, self.body), default=1)
+        for i, (row, below) in enumerate(pairwise(self.rows)):
+            if len(row) == self.width - 1 and not self.numeric and not self._heads_text(below):
+                return i
+            if extent(row) >= (min(2, filled) if self.numeric else filled) or is_number(row[0]):
+                return i
+        return len(self.rows) - 1
+
+    def _heads_text(self, row: Row) -> bool:
+        """A class recurs and an ID mostly holds a digit; the names of their columns do neither."""
+        if len(row) != self.width:
+            return True
+        if self.width > 1 and (not row[0] or is_heading(row[0])):
+            return True
+        others = [other for other in self.rows if other is not row and len(other) == self.width]
+        recurs = any(other[-1] == row[-1] for other in others)
+        return not (recurs or is_number(row[-1]) or (self.width > 1 and has_digit(row[0])))
+
+    def _is_header(self, i: int) -> bool:
+        """Judge a first row that has no words where the others have numbers."""
+        first, body = self.rows[i], [r for r in self.rows[i + 1 : i + 21] if len(r) == self.width]
+        if not body:
+            return all(map(is_text, first[1:] or first))
+        if not self.numeric:
+            return self._heads_text(first)
+        corner, below = first[0], [row[0] for row in body]
+        if len(first) != self.width and _whole(first):
+            return True
+        if is_heading(corner) or (not corner and _whole(below) and any(below)):
+            return True
+        cells = self._over_numbers(first)
+        if any(map(is_padded, cells[1:])) and not any(is_padded(c) for r in body for c in r[1:9]):
+            return True
+        if len(first) > 3 and first[-3:] == [str(len(first) + j) for j in (-3, -2, -1)]:
+            return first[0] == "0" or self._ask(i)  # pandas numbers columns from 0
+        odd_id = is_text(corner) and not has_digit(corner) and all(map(has_digit, below))
+        under = [[row[j] for j in self.numeric] for row in body]
+        doubtful = odd_id or any(map(is_text, cells)) or _stands_out(cells, under)
+        return doubtful and self._ask(i)
+
+    def _ask(self, i: int) -> bool:
+        yes, no = (self.options.advice("header", value) for value in (True, False))
+        raise ValueError(
+            f"{self.origin}, line {self.lines[i]} ({listing(self.rows[i], 4)}) could be column "
+            f"names or a sample. Say which with {yes} or {no}."
+        )
+
+    def _names(self, i: int) -> Row:
+        if (names := self._aligned(self.rows[i])) is None:
+            raise ValueError(
+                f"{self.origin} has {len(self.rows[i]):,} names in its header, but {self.width:,} "
+                f"cells in its rows. Give each column one name; if line {self.lines[i]} is a "
+                f"title, pass {self.options.advice('skip_lines', self.lines[i])}."
+            )
+        return names
 
 
-def _counts(cells: list[str], start: int) -> bool:
-    return cells == [str(start + i) for i in range(len(cells))]
+def _mostly_numbers(cells: Row) -> bool:
+    known = [cell for cell in cells if cell not in MISSING]
+    return 3 * sum(map(is_number, known)) > len(known)
 
 
-def _whole(cells: list[str]) -> bool:
-    return not any(map(_FRACTION.fullmatch, cells))
+def _whole(cells: Row) -> bool:
+    return not any(map(is_marked, cells))
 
 
-def _stands_out(cells: list[str], body: list[list[str]]) -> bool:
+def _stands_out(cells: Row, body: list[Row]) -> bool:
     """Whether a row of numbers looks like names, such as IDs or wavelengths, as no other does."""
 
-    def rising(row: list[str]) -> bool:
+    def rising(row: Row) -> bool:
         if not all(re.fullmatch(r"\d+([.,]\d+)?", cell) for cell in row):
             return False
         return all(a < b for a, b in pairwise(float(cell.replace(",", ".")) for cell in row))
+
+    def digits(row: Row) -> set[int]:
+        return set(map(len, row))
 
     if len(set(cells)) < len(cells) or len(cells) < 2 or not all(map(is_number, cells)):
         return False
     if _whole(cells) and not any(map(_whole, body)):
         return True
-    return len(cells) >= 8 and rising(cells) and not any(map(rising, body))
-
-
-def _column_names(path: Path, header: list[str], body: list[list[str]], width: int) -> list[str]:
-    if len(header) == width - 1:
-        # Either R left out the name of the IDs, or each row ends in a separator.
-        return ["", *header] if any(row[-1] for row in body) else [*header, ""]
-    if not extent(header) <= width <= len(header):
-        raise ValueError(
-            f"{path} has {len(header):,} names in its header, but {width:,} cells in its rows. "
-            "Give each column one name, and remove any other line above the rows."
-        )
-    return header[:width]
-
-
-def _find_ids(
-    path: Path, names: list[str] | None, body: list[list[str]], options: Options
-) -> tuple[int | None, bool]:
-    """Return the column of IDs, and whether it could as well be a feature."""
-    choice, width = options.id_column, len(body[0]) if body else 0
-    if choice is False or not body:
-        return None, False
-    if choice is not None:
-        if isinstance(choice, int) and choice is not True and 0 <= choice < width:
-            return choice, False
-        if isinstance(choice, str) and names and choice in names:
-            return names.index(choice), False
-        raise ValueError(
-            f"{path} has no column {choice!r}. Give id_column a position from 0 to {width - 1}, "
-            f"or one of its names: {listing(names or [], 5)}."
-        )
-
-    taken = {*options.skip_columns, options.labels}
-    free = [
-        j
-        for j in range(width)
-        if (not names or names[j] not in taken)
-        and ((names and names[j]) or any(row[j] for row in body))
-    ]
-    if not free:
-        return None, False
-    cells = [row[free[0]] for row in body if row[free[0]]]
-    if 2 * sum(not is_number(cell) for cell in cells) > len(cells) and any(map(is_text, cells)):
-        return free[0], False
-    if names:
-        for j in free:
-            if ID_NAME.fullmatch(names[j]) and (j == free[0] or _whole([r[j] for r in body])):
-                return j, False
-        if not names[free[0]]:
-            return free[0], not _whole(cells)
-    if any(re.fullmatch(r"0\d+", cell) for cell in cells):
-        return free[0], False
-    whole = {cell for cell in cells if cell.isdecimal()}
-    if len(free) == 1 or len(whole) < 0.9 * len(body) or not _whole(cells):
-        return None, False
-    numbers = sorted(map(int, whole))
-    return free[0], len(numbers) < 5 or numbers[-1] - numbers[0] >= len(body)
-
-
-def _find_decimal(path: Path, separator: str, cells: list[str]) -> str:
-    usual, other = ",." if separator == ";" else ".,"
-    fractions = [cell for cell in cells if _FRACTION.fullmatch(cell)]
-    unusual = [cell for cell in fractions if other in cell]
-    if 2 * len(unusual) <= len(fractions):
-        return usual
-    if all(map(_GROUPED.fullmatch, unusual)):
-        raise ValueError(
-            f"{path} holds numbers such as {unusual[0]}, whose {other!r} could mark decimals or "
-            f"thousands. Pass decimal={other!r}, or save the file without thousands separators."
-        )
-    return other
+    if len(cells) < 6:
+        return False
+    one_length = len(digits(cells)) == 1 and digits(cells) not in map(digits, filter(_whole, body))
+    return (_whole(cells) and one_length) or (rising(cells) and not any(map(rising, body)))

@@ -1,110 +1,110 @@
-"""Known classes from a table, by sample ID."""
+"""Known classes and other attributes of the samples, from a table's columns."""
 
 import re
-import unicodedata
 import warnings
-from collections.abc import Sequence
-from os import PathLike
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from mvgraph.io.contents import listing
-from mvgraph.io.files import check_file, check_fits
-from mvgraph.io.tables.head import ID_NAME
-from mvgraph.io.tables.text import (
-    MISSING,
-    check_width,
-    extent,
-    find_separator,
-    is_number,
-    open_records,
-    split,
-    usual_width,
-)
-
-_UNLABELLED = MISSING - {"None"}  # "None" is a common name for a class, as of untreated samples
+from mvgraph.io.tables.cells import NO_LEVEL, is_padded, plain_spelling
+from mvgraph.io.tables.keys import find_keys, numbers_rows, recurrence
+from mvgraph.io.tables.names import ID_HEADING
+from mvgraph.io.tables.table import Table
 
 
-def read_labels(path: str | PathLike[str], column: str | None = None) -> pd.Series:
-    """Read known classes from a CSV or TSV table of sample IDs and classes.
-
-    Parameters
-    ----------
-    path
-        The table. It may cover only some samples; those with an empty or ``NA`` class are left
-        out. A table of one column gives its classes by position, under an integer index.
-    column
-        The column of classes, if there are several besides the IDs.
-
-    Returns
-    -------
-    pandas.Series
-        Classes, as text or whole numbers, indexed by the IDs as typed.
-    """
-    path = Path(path).expanduser()
-    check_file(path)
-    check_fits(path, 50 * path.stat().st_size)
-    with open_records(path) as (stream, _):
-        records = list(stream)
-        separator = find_separator(path, records[:200])
-        # Tuples of text, unlike lists, set off no full garbage collections.
-        rows = [tuple(split(text, separator)) for _, text in records]
-    width = usual_width(rows)
-    filled = max(extent(row) for row in rows if len(row) == width)
-    start = next(i for i, row in enumerate(rows) if extent(row) >= filled)
-    for (line, _), row in zip(records[start:], rows[start:], strict=True):
-        check_width(path, line, row, filled)
-
-    body = [row[:filled] for row in rows[start:]]
-    names: Sequence[str] = ()
-    if (column in body[0]) if column and filled > 2 else _has_header(body):
-        names = body.pop(0)
-    elif start and len(rows[start - 1]) == filled - 1:  # R gives the IDs no name
-        names = ["", *rows[start - 1]]
-    if column not in names if column else filled > 2:
-        raise ValueError(
-            f"{path} has the columns {listing([n for n in names or body[0] if n])}. Keep only IDs "
-            "and classes, or pick the classes with mvgraph.io.read_labels(path, column=...)."
-        )
-    others = [j for j in range(filled) if not names or names[j] != column]
-    named = [j for j in others if names and ID_NAME.fullmatch(names[j])]
-    id_position = (named or others or [0])[0]
-    ids = pd.Index([row[id_position] for row in body]) if filled > 1 else None
-    if ids is not None and ids.has_duplicates:
-        raise ValueError(
-            f"{path} repeats the sample ID {ids[ids.duplicated()][0]!r}. Each sample needs one row."
-        )
-    position = names.index(column) if column else filled - 1 - id_position
-    labels = label_series(path, [row[position] for row in body], ids)
-    if labels.empty:
-        raise ValueError(f"{path} holds no labels. Give each row an ID and a class.")
-    return labels.rename(names[position] if names else None)
-
-
-def _has_header(rows: list[tuple[str, ...]]) -> bool:
-    """A class recurs and an ID mostly holds a digit; the names of their columns do neither."""
-    first = rows[0]
-    if len(first) > 1 and (not first[0] or ID_NAME.fullmatch(first[0])):
-        return True
-    return not (
-        any(row[-1] == first[-1] for row in rows[1:])
-        or is_number(first[-1])
-        or (len(first) > 1 and re.search(r"\d", first[0]))
+def possible_ids(table: Table) -> list[int]:
+    """The columns that could hold the IDs of labels or attributes, the likeliest first."""
+    if table.options.id_column is not None:
+        return find_keys(table).likely
+    if len(table.free) == 1 and table.options.labels is None:
+        return []
+    named = [j for j in table.free if table.header and ID_HEADING.fullmatch(table.names[j])]
+    distinct = [j for j in table.free if table.cells(j).is_unique and _may_be_names(table, j)]
+    ranked = [*(j for j in named if j in distinct), *named, *distinct, *table.free[:1]]
+    return sorted(
+        dict.fromkeys(ranked), key=lambda j: not table.names[j] and numbers_rows(table, j)
     )
 
 
-def label_series(path: Path, cells: Sequence[str], ids: pd.Index | None) -> pd.Series:
+def _may_be_names(table: Table, j: int) -> bool:
+    return j in table.words or table.is_whole(j)
+
+
+def sample_ids(table: Table, samples: list[pd.Index]) -> int | None:
+    """The column whose cells are the `samples` of the data, or else the likeliest."""
+    columns = possible_ids(table)
+    if not columns:
+        return None
+    shares = {j: recurrence(table, j, samples) for j in columns}
+    # Row numbers meet numeric IDs by chance, so they count only if nothing else does.
+    shares = {j: s if table.names[j] else min(s, 1e-9) for j, s in shares.items()}
+    key = max(shares, key=lambda j: (round(shares[j], 1), shares[j] > 0, shares[j] > 1e-9))
+    if (ids := table.cells(key)).has_duplicates:
+        raise ValueError(
+            f"{table.origin} repeats the sample ID {ids[ids.duplicated()][0]!r}. Give each sample "
+            "one row, or name another column with id_column=."
+        )
+    table.notes.append(f"IDs in column {table.names[key] or key!r}")
+    return key
+
+
+def classes(table: Table, samples: list[pd.Index]) -> pd.Series:
+    """The column that `options.labels` names, or else the only one whose cells recur."""
+    key, choice = sample_ids(table, samples), table.options.labels
+    rest = [j for j in table.free if j != key and (key is None or not numbers_rows(table, j))]
+    if len(rest) > 1:
+        rest = [
+            j
+            for j in rest
+            if table.cells(j).has_duplicates and not ID_HEADING.fullmatch(table.names[j])
+        ]
+    if choice not in table.names if choice else len(rest) != 1:
+        shown = table.header or [cells[0] for cells in table.typed.values()]
+        raise ValueError(
+            f"{table.origin} has the columns {listing([name for name in shown if name], 40)}. "
+            "Pick the classes with label_column=."
+        )
+    column = table.names.index(choice) if isinstance(choice, str) else rest[0]
+    labels = label_series(table, column, None if key is None else table.cells(key).rename(None))
+    if labels.empty:
+        raise ValueError(f"{table.origin} holds no labels. Give each row an ID and a class.")
+    table.notes.append(f"classes in column {table.names[column]!r}")
+    return labels.rename(table.names[column] if table.header else None)
+
+
+def attributes(table: Table, samples: list[pd.Index]) -> pd.DataFrame:
+    """All columns but the IDs."""
+    key = sample_ids(table, samples)
+    ids = None if key is None else table.cells(key)
+    columns = [attribute(table, j, ids) for j in table.free if j != key and table.names[j]]
+    if not columns:
+        raise ValueError(f"{table.origin} holds no attributes. Give each row an ID and a value.")
+    return pd.concat(columns, axis=1)
+
+
+def attribute(table: Table, j: int, ids: pd.Index | None) -> pd.Series:
+    """A column as numbers if it holds nothing else, and else as text."""
+    cells = table.cells(j)
+    if j in table.words or any(map(is_padded, cells[:200])):
+        unknown = cells.isin([*NO_LEVEL, *table.options.na_values])
+        return pd.Series(np.where(unknown, None, cells), ids, object, table.names[j])
+    numbers = pd.Series(table.numbers[:, j], ids, name=table.names[j])
+    exact = table.is_whole(j) and bool((numbers.abs() < 2**53).all())
+    return numbers.astype("int64") if exact else numbers
+
+
+def label_series(table: Table, j: int, ids: pd.Index | None) -> pd.Series:
     """Drop the unlabelled cells, and read classes as numbers if all are plain whole numbers."""
-    labels = pd.Series(cells, index=ids, dtype=object)
-    labels = labels[~labels.isin(_UNLABELLED)]
+    labels = pd.Series(table.cells(j).to_numpy(), index=ids, dtype=object)
+    labels = labels[~labels.isin([*NO_LEVEL, *table.options.na_values])]
     spellings: dict[str, str] = {}
     for label in labels.unique():
-        first = spellings.setdefault(
-            unicodedata.normalize("NFKC", label).lower().rstrip("."), label
-        )
+        first = spellings.setdefault(plain_spelling(label), label)
         if first != label:
-            warnings.warn(f"{path} has {first!r} and {label!r} as two classes.", stacklevel=3)
+            warnings.warn(
+                f"{table.origin} has {first!r} and {label!r} as two classes.", stacklevel=4
+            )
             break
     whole = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in labels.unique())
     return labels.astype("int64") if whole else labels

@@ -1,111 +1,144 @@
-"""Delimited text as records and cells, before anything is known of their meaning."""
+"""Delimited text as lines, records and cells, before anything is known of their meaning."""
 
 import csv
-import gzip
 import io
 import re
-import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
-SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
-MISSING = frozenset(
-    {"", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None"}
-)
-_NUMBER = re.compile(r"[+−-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)|true|false", re.I)
+import charset_normalizer
+import numpy as np
 
+from mvgraph.io.files import parsing, unpacked
+from mvgraph.io.options import SEPARATORS, Options
+from mvgraph.io.tables.cells import is_number
+
+# A table has too few words to tell one Windows code page from another, so the rest need naming.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+COMMENT = ("#", "!", '"#')
+_is_empty = re.compile(r'[\s,;|"]*+').fullmatch
 
 #: A row's line number and text. A quoted cell can make it span several lines.
 Record = tuple[int, str]
+Items = TypeVar("Items", bound=Sequence[Any] | np.ndarray)
 
 
-def is_number(cell: str) -> bool:
-    """Whether a cell is a number, with either decimal mark, or a truth value."""
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def is_text(cell: str) -> bool:
-    """Whether a cell is neither a number nor a mark for a missing one."""
-    return cell not in MISSING and not is_number(cell)
-
-
-def plain_name(path: Path) -> Path:
-    """The file's name without ``.gz``."""
-    return Path(path.stem if path.suffix.lower() == ".gz" else path.name)
-
-
-@contextmanager
-def open_records(path: Path) -> Iterator[tuple[Iterator[Record], Callable[[], float]]]:
-    """Stream a UTF-8 file's filled rows, with a function that gives the share of it read so far."""
-    try:
-        with path.open("rb") as raw:
-            data = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
-            with io.TextIOWrapper(data, encoding="utf-8-sig") as lines:
-                yield _records(path, lines), lambda: raw.tell() / path.stat().st_size
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    except (EOFError, gzip.BadGzipFile, zlib.error, csv.Error) as error:
+def read_lines(path: Path, options: Options) -> tuple[list[str], str]:
+    """A text file's lines, and the encoding that they were read in."""
+    data = unpacked(path, copies=3)
+    best = charset_normalizer.from_bytes(
+        data,
+        cp_isolation=[options.encoding] if options.encoding else _ENCODINGS,
+        threshold=10.0 if options.encoding else 0.5,
+        preemptive_behaviour=False,
+    ).best()
+    with parsing(path, "text"):
+        text = io.TextIOWrapper(io.BytesIO(data), best.encoding) if best else ()
+        lines = [line.removesuffix("\n") for line in text]
+    if best is None or any("\0" in line for line in lines):  # the parser would end a cell there
         raise ValueError(
-            f"{path} is damaged, or is not a table ({error}). Save or download it again."
-        ) from error
+            f"{path} is damaged, or is no kind of file that can be read. Save it as 'CSV UTF-8', "
+            f"or name its encoding, as in {options.advice('encoding', 'cp1251')}."
+        )
+    return [line.removeprefix("\ufeff") for line in lines[:1]] + lines[1:], best.encoding
 
 
-def _records(path: Path, lines: Iterator[str]) -> Iterator[Record]:
-    is_empty = re.compile(r'[\s,;|"]*+').fullmatch
-    numbered = enumerate(lines, start=1)
-    for number, line in numbered:
-        if '"' in line and line.count('"') % 2:
-            pieces = [line]
-            for _, piece in numbered:
-                pieces.append(piece)
-                if piece.count('"') % 2:
-                    break
-            else:
-                raise ValueError(f"{path}, line {number}: a quote is never closed. Remove it.")
-            line = "".join(pieces)
-        if "\0" in line:  # the parser would end the cell there
-            raise ValueError(f"{path} is damaged, or is not UTF-8 text. Save it as 'CSV UTF-8'.")
-        if not is_empty(line):
-            yield number, line
+def spaced(items: Items, count: int) -> Items:
+    """At most `count` items, from all over."""
+    return cast(Items, items[:: max(1, -(-len(items) // count))])
 
 
-def split(text: str, separator: str) -> list[str]:
-    """The cells of a record, without quotes and surrounding spaces."""
-    if '"' in text or separator == " ":
+def find_separator(lines: Sequence[str], *, spaces: bool) -> str:
+    """Of the separators that split most rows alike, take the one that frees the most numbers."""
+    filled = (line for line in lines if not (line.startswith(COMMENT) or _is_empty(line)))
+    rows = list(islice(filled, 40)) or [line for line in lines[:40] if line]
+    rows = [*rows[:1], *rows[1:][-8:]]
+    scores = {}
+    for separator in SEPARATORS.values():
+        if (separator == " " and not spaces) or 2 * sum(separator in r for r in rows) < len(rows):
+            continue
+        if separator == "\t":  # other separators may occur within a cell, but a tab does not
+            return separator
+        cells = [split(row, separator) for row in rows]
+        if (width := usual_width(cells)) > 1:
+            # R's header is one cell short.
+            alike = sum(len(row) == width for row in cells) + (len(cells[0]) == width - 1 > 1)
+            numbers = sum(is_number(cell) for row in cells for cell in row[:20])
+            scores[separator] = alike, numbers
+    return max(scores, key=scores.__getitem__, default="\t")
+
+
+def find_records(origin: str, lines: list[str], separator: str, skip: int) -> list[Record]:
+    """The filled rows after the first `skip` lines. A quote inside an unquoted cell is text."""
+    if separator == " ":
+        lines = [line.strip(" ") for line in lines]
+    numbered = islice(enumerate(lines, start=1), skip, None)
+    records = [
+        _completed(origin, record, numbered, separator) if '"' in line else record
+        for record in numbered
+        if (line := record[1])[:1].isalnum() or not _is_empty(line)
+    ]
+    if not records:
+        raise ValueError(f"{origin} has no rows. Save or download it again.")
+    return records
+
+
+def _completed(origin: str, record: Record, following: Iterator[Record], separator: str) -> Record:
+    """Add to a line those that an open quote takes in."""
+    number, line = record
+    if line.count('"') % 2 == 0 or line.startswith(("#", "!")):
+        return record
+    pieces = [line]
+    unclosed = ValueError(f"{origin}, line {number}: a quote is never closed. Remove it.")
+
+    def feed() -> Iterator[str]:
+        yield line
+        for _, piece in following:
+            pieces.append(piece)
+            yield piece
+        raise unclosed
+
+    next(csv.reader(feed(), delimiter=separator, skipinitialspace=True))
+    if len(pieces) > 1 and not re.match(rf'([^"]|"")*+"\s*($|{re.escape(separator)})', pieces[-1]):
+        raise unclosed
+    return number, "\n".join(pieces)
+
+
+def split(text: str, separator: str, most: int = -1) -> list[str]:
+    """A record's cells without quotes and spaces. After the first `most`, the rest may be one."""
+    if separator == " ":
         cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+    elif '"' not in text:
+        cells = text.split(separator, most)
     else:
-        cells = text.split(separator)
+        end = text.find(separator, text.rfind('"')) if most >= 0 else -1
+        quoted = text if end < 0 else text[:end]
+        cells = next(csv.reader([quoted], delimiter=separator, skipinitialspace=True))
+        cells += [] if end < 0 else text[end + 1 :].split(separator, most)
     return list(map(str.strip, cells))
 
 
-def find_separator(path: Path, records: Sequence[Record]) -> str:
-    """Of the separators that split most rows, take the one that frees the most numbers."""
-    if not records:
-        raise ValueError(f"{path} has no rows. Save or download it again.")
-    starts = [text[:2000].partition("\n")[0] for _, text in records[-20:]]
-    numbers = {}
-    for separator in "\t;,| " if plain_name(path).suffix.lower() == ".txt" else "\t;,|":
-        rows = [split(start, separator) for start in starts]
-        if 2 * sum(len(row) > 1 for row in rows) >= len(rows):
-            numbers[separator] = sum(is_number(cell) for row in rows for cell in row)
-    return max(numbers, key=numbers.__getitem__, default="\t")
+def columns_of(texts: Sequence[str], separator: str, columns: list[int]) -> dict[int, np.ndarray]:
+    """The cells of some columns, in ascending order, from all records."""
+    if columns == [0] and separator != " ":  # the usual case, at a third of the cost
+        cells = [
+            split(text, separator, 1)[0] if '"' in text else text.partition(separator)[0].strip()
+            for text in texts
+        ]
+    else:
+        rows = (split(text, separator, columns[-1] + 1) for text in texts) if columns else ()
+        cells = [row[j] for row in rows for j in columns]
+    flat = np.array(cells, dtype=object)
+    return {j: flat[k :: len(columns)] for k, j in enumerate(columns)}
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> int:
     """The number of cells that most of the later rows have: titles and a header come first."""
     counts = Counter(map(len, rows[len(rows) // 2 :]))
     return max(counts, key=lambda width: (counts[width], width))
-
-
-def check_width(path: Path, line: int, row: Sequence[str], width: int) -> None:
-    """Refuse a row that is too short, or that fills too many cells."""
-    if len(row) != width and not extent(row) <= width <= len(row):
-        raise ValueError(
-            f"{path}, line {line}: the other rows have {width:,} cells, but this one {len(row):,}. "
-            "Mend or remove it; the file may have been cut short."
-        )
 
 
 def extent(row: Sequence[str]) -> int:

@@ -10,7 +10,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from mvgraph._arrays import to_dense
-from mvgraph.io.contents import Contents, Options, Part, listing
+from mvgraph.io.contents import Contents, Part, listing
+from mvgraph.io.options import Options
+from mvgraph.io.variables.forms import as_matrices
 from mvgraph.io.variables.masks import as_indices, as_masks, find_mask, pick_mask
 from mvgraph.io.variables.values import (
     as_vector,
@@ -26,6 +28,7 @@ def read_variables(
     variables: Mapping[str, Any], path: Path, name: str | None, options: Options
 ) -> Contents:
     """Make sense of a file's variables. If they hold one view, it takes `name`."""
+    variables = as_matrices(variables, path, options)
     named = options.labels, options.mask
     chosen = options.views or _find_views({k: v for k, v in variables.items() if k not in named})
     if not chosen:

@@ -3,7 +3,6 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,6 @@ import scipy.io
 import scipy.sparse
 
 import mvgraph as mvg
-from mvgraph.cli import main
 from mvgraph.cli.commands import program
 from mvgraph.cli.inputs import canonical
 from mvgraph.cli.messages import _OPTIONS, _PHRASES
@@ -28,23 +26,6 @@ def names_in(folder="."):
 
 def read_csv(path):
     return pd.read_csv(path, dtype={"sample": str}, keep_default_na=False).set_index("sample")
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """A function that runs a command line in an empty folder, and checks its exit code."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("MVGRAPH_TRACEBACK", raising=False)
-
-    def call(line, code=0):
-        returned = main(shlex.split(line))
-        out, err = capsys.readouterr()
-        assert returned == code, err
-        if code:
-            assert err.startswith("Error: ") and len(err.splitlines()) <= 2
-        return SimpleNamespace(out=out, err=err)
-
-    return call
 
 
 @pytest.fixture
@@ -146,6 +127,27 @@ def test_results_are_replaced_only_when_asked(run, clustered):
     assert names_in("out") == ["clusters.csv", "model.mvg"]
 
 
+def test_replaced_results_keep_their_permissions(run, clustered):
+    Path("out/model.mvg").chmod(0o600)
+    Path("out/clusters.csv").chmod(0o640)
+    run(f"cluster {TABLES} {QUICK} -o out --force")
+    assert [path.stat().st_mode & 0o777 for path in sorted(Path("out").iterdir())] == [0o640, 0o600]
+
+
+def test_a_terminated_run_leaves_nothing(tmp_path):
+    code = (
+        "import signal, sys, types, mvgraph.cli as cli\n"
+        "def cluster(files, keywords, model, folder, with_report):\n"
+        "    (folder / 'model.mvg').write_text('private')\n"
+        "    signal.raise_signal(signal.SIGTERM)\n"
+        "cli.fitting = types.SimpleNamespace(estimator=lambda *_: None, cluster=cluster)\n"
+        "sys.exit(cli.main())"
+    )
+    line = [sys.executable, "-c", code, "cluster", "a.csv", "-o", tmp_path / "out"]
+    assert subprocess.run(line, cwd=Path(mvg.__file__).parents[1]).returncode == 143
+    assert names_in(tmp_path) == []
+
+
 def test_a_late_failure_writes_nothing(run, clustered, monkeypatch):
     def fail(*arguments, **options):
         raise RuntimeError("out of ink\nand more")
@@ -174,6 +176,34 @@ def test_predict_matches_files_by_name_or_columns(run, tables, clustered):
     assert read_csv("bare_out.csv").equals(new)
 
 
+def test_predict_counts_the_columns_that_a_table_lacks(run, tables, clustered):
+    tables["rna"].iloc[:, 1:].to_csv("batch2.csv")
+    assert "lacks 1 of the 6 columns" in run("predict out batch2.csv -o new.csv").err
+    assert (read_csv("new.csv")["cluster"] == clustered["cluster"].iloc[:50]).mean() > 0.9
+
+
+def test_the_models_features_show_how_new_tables_lie(run, tables, clustered):
+    tables["rna"].iloc[3:5].T.to_csv("two.csv")
+    run("predict out two.csv -o new.csv")
+    assert read_csv("new.csv")["cluster"].equals(clustered["cluster"].iloc[3:5])
+
+
+def test_categories_are_clustered_predicted_and_imputed(run, tables):
+    kinds = tables["labels"]["kind"]
+    clinic = pd.DataFrame({"age": np.arange(60) % 7 + 50.5, "site": kinds.map("={}".format)})
+    clinic.iloc[10:].to_csv("clinic.csv")
+    assert "obs: kind" in run(f"cluster rna.csv clinic.csv {QUICK} --obs labels.csv -o out").out
+    run("impute out rna.csv -o filled")
+    sites = read_csv("filled/clinic.imputed.csv")["site"]
+    assert (sites.to_numpy() == "'=" + kinds.iloc[:50]).mean() > 0.9
+
+    Path("new.csv").write_text("sample,age,site,remark\nN1,52.5,=X,late\nN2,52.5,moon,none\n")
+    run("impute out new.csv -o new")
+    assert read_csv("new/clinic.imputed.csv")["site"]["N1"] == "'=x"
+    run("predict out new.csv -o new_clusters.csv")
+    assert read_csv("new_clusters.csv").index.tolist() == ["N1", "N2"]
+
+
 def test_impute_fills_every_view_and_keeps_what_was_observed(run, tables, clustered):
     run("impute out rna.csv mirna.csv -o filled")
     assert len(names_in("filled")) == 6
@@ -190,41 +220,11 @@ def test_inspect_describes_data_and_models(run, clustered):
     out = run(f"inspect {TABLES} --labels labels.csv").out
     for fact in "60 samples, 3 views", "007, =1+1, NA", "@rna0, @rna1", "all views (20)":
         assert fact in out
+    for guess in "separator comma", "header in line 1", "samples in rows", "column 'kind'":
+        assert guess in out
     out = run("inspect out/model.mvg").out
     assert "3 clusters, of sizes 20, 20, 20" in out
     assert "rna: 6 features" in out
-
-
-@pytest.mark.parametrize(
-    ("text", "advice", "options", "expected"),
-    [
-        ("id,a,b\nP1,1,n.d.\nP2,2,3\n", "--na-value 'n.d.'", None, "2 features"),
-        ("id,a,sex\nP1,1,f\nP2,2,m\n", "--skip-column 'sex'", None, "1 features"),
-        (
-            "id,a,b\nP1,1,f\nP2,2,m\nP3,3,\n",
-            "--labels or --id-column",
-            "--labels b",
-            "for 2 samples",
-        ),
-        ("gene,S1,S2,S3\nA,1,2,3\nB,4,5,6\n", "--transpose,", "--transpose", "3 samples"),
-        ("gene,S1,S2,S3\nA,1,2,3\nB,4,5,6\n", "--no-transpose", None, "2 samples"),
-        (
-            "gene,S1,S2,S3\nA,1,2,3\nB,4,5,6\n",
-            "--transpose-view",
-            "--transpose-view t",
-            "3 samples",
-        ),
-        ("n,a\n17,0.5\n4,1.5\n90,2.5\n", "--id-column 0", None, "17, 4, 90"),
-        ("n,a\n17,0.5\n4,1.5\n90,2.5\n", "--no-ids", None, "2 features"),
-        ("a,b\n0,0\n0,0\n0,0\n1.5,2.5\n", "--zero-rows 'observed'", None, "4 observed"),
-    ],
-)
-def test_a_readers_advice_works_as_typed(text, advice, options, expected, run):
-    Path("t.csv").write_text(text)
-    error = run("inspect t.csv", 1).err
-    assert advice in error
-    assert "=" not in error
-    assert expected in run(f"inspect t.csv {options or advice}").out
 
 
 def test_rewritten_phrases_and_options_exist():
@@ -232,12 +232,12 @@ def test_rewritten_phrases_and_options_exist():
     library = "".join(path.read_text(encoding="utf-8") for path in sources)
     assert [phrase for phrase in _PHRASES if phrase not in library] == []
     known = {name for p in program.commands["cluster"].params for name in p.opts + p.secondary_opts}
-    assert {name for spellings in _OPTIONS.values() for name in spellings.values()} <= known
+    assert set(_OPTIONS.values()) <= known
 
 
 def test_a_label_column_is_chosen(run, tables):
     tables["labels"].assign(site="Oslo").to_csv("notes.csv")
-    assert "--label-column NAME" in run("inspect rna.csv --labels notes.csv", 1).err
+    assert "--label-column" in run("inspect rna.csv --labels notes.csv", 1).err
     assert "3 classes" in run("inspect rna.csv --labels notes.csv --label-column kind").out
 
 
@@ -248,6 +248,8 @@ def test_a_label_column_is_chosen(run, tables):
         ("cluster rna.csv -k 0 -o out", 2, "'0' is neither"),
         ("cluster rna.csv --method pca -o out", 2, "'consensus', 'si3', 'lrgr'"),
         ("inspect rna.csv --no-ids --id-column 0", 2, "--id-column and --no-ids contradict"),
+        ("inspect rna.csv --for rna --seed=1", 2, "--for rna: No such option"),
+        ("inspect rna.csv --for dna --header", 1, "given for 'dna', but there are only rna"),
         ("cluster absent.csv -o out", 1, "There is no file absent.csv"),
         ("cluster rna.csv -k 51 -o out", 1, "-k is 51, but there are 50 samples"),
         ("cluster rna.csv rna=mirna.csv -o out", 1, "both give a view 'rna'"),

@@ -1,0 +1,313 @@
+"""Tables as labs' programs write them, read through Python and through the command line."""
+
+import ast
+import gzip
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mvgraph as mvg
+from mvgraph.cli.messages import KEYWORD, in_shell_terms
+
+RNG = np.random.default_rng(0)
+IDS = [f"K{7 * i + 20}" for i in range(10)]
+GENES = ["ABL1", "MYC", "H3F3A", "KIT", "HLA-B", "NF2"]
+#: Samples in rows. Each gene has its own level, as in real data.
+X = pd.DataFrame((RNG.normal(size=(10, 6)) / 2 + [2, 9, 5, 12, 3, 7]).round(2), IDS, GENES)
+P = pd.DataFrame(RNG.normal(size=(8, 3)).round(2), IDS[:1:-1], ["actin", "p_53", "Ki67"])
+COUNTS = (X * 9).round().astype(int)
+LARGE = (X * [400, 90, 150, 80, 300, 140]).round().astype(int)
+ENTREZ = [25, 4609, 3020, 3815, 3106, 4771]
+TISSUES = pd.DataFrame(
+    (RNG.normal(size=(4, 120)) + RNG.normal(8, 2, 120)).round(2), ["liver", "lung", "gut", "skin"]
+).add_prefix("M")
+BARCODES = [f"TCGA-Q{i % 3}-{7000 + i}" for i in range(10)]
+
+
+def csv(frame, corner="", sep=",", **options):
+    return frame.to_csv(index_label=corner, sep=sep, lineterminator="\n", **options)
+
+
+def in_columns(frame, corner, before=(), after=()):
+    """A row for each feature, with annotation columns on both sides."""
+    table = frame.T.assign(**dict(after))
+    for position, (name, cells) in enumerate(dict(before).items()):
+        table.insert(position, name, cells)
+    return csv(table, corner, "\t", quoting=3)
+
+
+def from_r(frame):
+    """As write.table has it: spaces, quoted names, and none above the row names."""
+    return frame.to_csv(sep=" ", quoting=2, index_label=False)
+
+
+def grouped(frame, mark):
+    return frame.map(lambda value: f"{value:,}".replace(",", mark))
+
+
+def long(names):
+    views = {"rna": X, "protein": P}
+    rows = [(*key, v, x) for v, frame in views.items() for key, x in frame.stack().items()]
+    return pd.DataFrame(rows, columns=names).to_csv(index=False)
+
+
+def numbered(frame, name):
+    """As write.csv has a data frame with a numeric ID."""
+    table = by_number(frame).rename_axis(name).reset_index()
+    return csv(table.set_axis(range(1, len(frame) + 1)))
+
+
+def by_number(frame):
+    return frame.rename(lambda name: str(int(name[1:]) ** 3 % 9973 + 1000))
+
+
+def barcoded(frame, ending="", dash="-"):
+    return frame.rename(lambda name: (BARCODES[IDS.index(name)] + ending).replace("-", dash))
+
+
+def lfq(frame):
+    return frame.rename("LFQ intensity {}".format)
+
+
+GCT = "#1.2\n6\t10\n" + in_columns(X, "Name", {"Description": ['a 3" arm', *"bcdef"]})
+GCT_3 = in_columns(X, "id", {"size": ENTREZ}).replace("\n", "\ndose\tna" + "\t1" * 10 + "\n", 1)
+GEO = '!Series_title\t"A 5" probe"\n\n!Sample_channel_count' + '\t"1"' * 10
+GEO += "\n!series_matrix_table_begin\n" + csv(X.T, "ID_REF", "\t", quoting=2)
+MAXQUANT = in_columns(
+    lfq(COUNTS),
+    "Protein IDs",
+    {"Fasta headers": "a; b", "Peptides": 3, **{f"Intensity {i}": 2 * COUNTS.T[i] for i in IDS}},
+    {"Reverse": "", "id": range(6), "Peptide IDs": "1;2;3"},
+)
+FEATURE_COUNTS = '# Program:featureCounts; Command:"featureCounts" "-a"\n' + in_columns(
+    COUNTS,
+    "Geneid",
+    {"Chr": [*"12X45", "6;6"], "Start": ENTREZ, "End": ENTREZ, "Strand": "+", "Length": 80},
+)
+RSEM = in_columns(X, "Hybridization REF").replace("\n", "\ngene_id" + "\tcount" * 10 + "\n", 1)
+NAMELESS = X.set_axis(["ABL1", "", "KIT", "KIT", "HLA-B", "NF2"], axis=1)
+SUMMARIES = pd.concat([X, X.agg(["mean", "std", "median"]).round(2).set_axis([*"μσm"])])
+
+#: The files, and the views that they hold. None needs an option.
+SETTLED = {
+    "genes in rows": ({"a.txt": in_columns(X, "Hugo_Symbol")}, [X]),
+    "genes and samples shared": (
+        {"a.txt": in_columns(X, "Hugo_Symbol"), "b.txt": in_columns(-X, "Hugo_Symbol")},
+        [X, -X],
+    ),
+    "only samples shared": ({"a": from_r(X.T), "b.gz": in_columns(P, "sample")}, [X, P]),
+    "both ways": ({"a.csv": csv(X, "patient"), "b.csv": csv(P.T)}, [X, P]),
+    "Entrez": ({"a.txt": in_columns(X, "Hugo_Symbol", {"Entrez_Gene_Id": ENTREZ})}, [X]),
+    "an unknown annotation in both": (
+        {
+            "a.txt": in_columns(X, "Gen", {"Nummer": ENTREZ}),
+            "b.txt": in_columns(P, "Eiweiss", {"Nummer": ENTREZ[:3]}),
+        },
+        [X, P],
+    ),
+    "lengths beside counts": ({"a.txt": in_columns(COUNTS, "gene", {"bp": ENTREZ})}, [COUNTS]),
+    "a column of sums": ({"a.txt": in_columns(X, "gene", after={"Total": X.sum()})}, [X]),
+    "featureCounts": ({"a.txt": FEATURE_COUNTS}, [COUNTS]),
+    "lists in cells": ({"a.txt": in_columns(X, "Protein", after={"hits": "1;2;" * 40})}, [X]),
+    "blank and repeated genes": ({"a.txt": in_columns(NAMELESS, "Hugo_Symbol")}, [NAMELESS]),
+    "two header rows": ({"a.txt": RSEM}, [X]),
+    "GCT": ({"a.gct": GCT}, [X]),
+    "GCT 1.3": ({"a.gct": "#1.3\n6\t10\t1\t1\n" + GCT_3}, [X]),
+    "GEO": ({"a.txt.gz": GEO + "!series_matrix_table_end\n"}, [X]),
+    "row numbers": (
+        {"a.csv": numbered(X, "eid"), "b.csv": numbered(P, "eid")},
+        [by_number(X), by_number(P)],
+    ),
+    "row numbers before counts": (
+        {"a.csv": numbered(LARGE, "eid"), "b.csv": numbered(COUNTS[::-1], "eid")},
+        [by_number(LARGE), by_number(COUNTS)],
+    ),
+    "one remark for all": ({"a.csv": csv(X.assign(remark="checked"), "id")}, [X]),
+    "thousands by commas": ({"a.csv": csv(grouped(LARGE, ","), "id")}, [LARGE]),
+    "thousands by points": ({"a.tsv": csv(grouped(LARGE, "."), "id", "\t")}, [LARGE]),
+    "thousands by spaces": ({"a.csv": csv(grouped(LARGE, "\u202f"), "id", ";")}, [LARGE]),
+    "three decimals": ({"a.tsv": csv(X, "id", "\t", float_format="%.3f")}, [X]),
+    "closing rows": ({"a.csv": csv(SUMMARIES, "id")}, [X]),
+    "sums without IDs": (
+        {"a.csv": pd.concat([X, X.sum().to_frame().T]).to_csv(index=False)},
+        [X.reset_index(drop=True)],
+    ),
+    "long": ({"a.csv": long(["sample", "feature", "view", "value"])}, [X, P]),
+    "long in other words": ({"a.csv": long(["donor", "what", "how", "level"])}, [X, P]),
+}
+
+#: Files that allow two readings: which of the error's options to follow, and the views then.
+ASKING = {
+    "a bare corner": ({"a.csv": csv(X.T)}, 0, [X]),
+    "a bare corner, the other way": ({"a.csv": csv(X.T)}, 1, [X.T]),
+    "tissues as samples": ({"a.csv": csv(TISSUES.T, "ID")}, 0, [TISSUES]),
+    "Xena's corner": ({"a.tsv": in_columns(X, "sample")}, 0, [X]),
+    "all names shared": ({"a.csv": csv(X.T), "b.csv": csv(-X.T)}, 0, [X, -X]),
+    "an odd name": ({"a.txt": in_columns(X, "gene", {"GC": X.mean() / 20})}, 0, [X]),
+    "an odd sample": (
+        {"a.txt": in_columns(X.rename({"K83": "Pool"}), "gene", {"Entrez": ENTREZ})},
+        1,
+        [X.rename({"K83": "Pool"})],
+    ),
+    "MaxQuant": ({"a.txt": MAXQUANT}, 0, [lfq(COUNTS)]),
+    "row numbers, alone": ({"a.csv": numbered(X, "eid")}, 0, [by_number(X)]),
+    "numbers before names": (
+        {"a.csv": csv(by_number(X).assign(born=[f"May {i}" for i in range(10)]), "pnr")},
+        1,
+        [
+            by_number(X)
+            .rename(int)
+            .reset_index(names="pnr")
+            .set_axis([f"May {i}" for i in range(10)])
+        ],
+    ),
+    "one table's header": (
+        {"a.csv": csv(X, "id"), "b.csv": csv(P.set_axis([4, 5, 6], axis=1), "wer")},
+        0,
+        [X, P.set_axis(["4", "5", "6"], axis=1)],
+    ),
+    "a title like a header": ({"a.csv": "in,a,few,more,words,or,so\n" + csv(X, "id")}, 1, [X]),
+    "a remark below": ({"a.csv": csv(X, "id") + "Source: us\n"}, 0, [X]),
+    "a stale total": ({"a.csv": csv(X, "id") + "Total,1,2,3,4,5,6\n"}, 0, [X]),
+    "a few thousands": (
+        {"a.tsv": "id\tx\nK1\t1.167\nK2\t862\n"},
+        0,
+        [pd.DataFrame({"x": [1167, 862]}, ["K1", "K2"])],
+    ),
+    "stray words": (
+        {"a.csv": "id,x,y\nK1,n.d.,1\nK2,2,<5\nK3,3,4\n"},
+        0,
+        [pd.DataFrame({"x": [np.nan, 2, 3], "y": [1, np.nan, 4]}, ["K1", "K2", "K3"])],
+    ),
+    "names and notes": (
+        {"a.csv": csv(X.assign(**{"it's": [*"abcdefghij"], "a b": [*"klmnopqrst"]}), "id")},
+        0,
+        [X],
+    ),
+    "classes among the features": ({"a.csv": csv(X.assign(label=[*"xy"] * 5), "id")}, 1, [X]),
+    "long without a clue": ({"a.csv": long([*"abcd"])}, 0, [X, P]),
+    "barcodes of two assays": (
+        {
+            "a.txt": in_columns(barcoded(X, "-01A-11R"), "gene"),
+            "b.txt": in_columns(barcoded(P, "-01B-21", "."), "protein"),
+        },
+        0,
+        [barcoded(X), barcoded(P)],
+    ),
+    "paths as names": (
+        {"a.txt": in_columns(X.rename("out/{}.bam".format), "gene"), "b.csv": csv(P, "patient")},
+        0,
+        [X, P],
+    ),
+    "another code page": (
+        {"a.csv": csv(P.set_axis(["вес", "рост", "возраст"], axis=1), "id").encode("cp1251")},
+        0,
+        [P.set_axis(["вес", "рост", "возраст"], axis=1)],
+    ),
+}
+
+
+def saved(files):
+    for name, text in files.items():
+        data = text.encode() if isinstance(text, str) else text
+        Path(name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+    return list(files)
+
+
+def check(graph, out, frames):
+    """Compare a graph, and what `inspect` printed of the same files, with the expected views."""
+    assert set(graph.sample_ids) == set().union(*(frame.index for frame in frames))
+    assert f"{graph.num_samples} samples, {len(frames)} view" in out
+    for (view, values), frame in zip(graph.to_views().items(), frames, strict=True):
+        assert graph.column_names(view).tolist() == frame.columns.tolist()
+        np.testing.assert_allclose(values, frame.reindex(graph.sample_ids), rtol=1e-6)
+        assert re.search(rf"{view} +{frame.shape[1]} features?, {len(frame)} observed", out)
+
+
+@pytest.mark.parametrize("case", SETTLED)
+def test_a_layout_that_settles_itself(case, run):
+    files, frames = SETTLED[case]
+    paths = saved(files)
+    check(mvg.read(paths), run(f"inspect {' '.join(paths)}").out, frames)
+
+
+@pytest.mark.parametrize("case", ASKING)
+def test_following_the_advice_gives_the_right_views(case, run):
+    files, choice, frames = ASKING[case]
+    paths = saved(files)
+    with pytest.raises(ValueError) as error:
+        mvg.read(paths)
+    advice = [match for match in KEYWORD.finditer(str(error.value)) if match[2]][choice]
+    line, options = f"inspect {' '.join(paths)}", in_shell_terms(advice[0])
+    assert options in run(line, 1).err
+    graph = mvg.read(paths, **{advice[1]: ast.literal_eval(advice[2])})
+    check(graph, run(f"{line} {options}").out, frames)
+
+
+def test_one_error_lists_all_columns_in_doubt(write):
+    text = in_columns(X, "gene", {"GC": X.mean() / 20}, {"spread": X.std(), "rank": X.mean()})
+    with pytest.raises(ValueError, match="GC, spread, rank may be none"):
+        mvg.read(write("a.txt", text))
+
+
+def test_a_sample_of_words_is_no_annotation(write):
+    with pytest.raises(ValueError, match=r"column 'K83': 'n\.d\.' is not a number"):
+        mvg.read(write("a.txt", in_columns(X, "gene", after={"K83": "n.d."})))
+
+
+def test_tables_that_only_number_their_rows_must_be_equally_long(write):
+    paths = [write(f"{len(f)}.csv", csv(f.reset_index(drop=True))) for f in (X, P)]
+    with pytest.raises(ValueError, match=r"both only number them.*id_column=0"):
+        mvg.read(paths)
+    assert mvg.read(paths, id_column=0).mask.sum(dim=0).tolist() == [10, 8]
+
+
+@pytest.mark.parametrize("last", [[0, 0, 0, 0], [1, 1, 1, 1]])
+def test_a_last_sample_that_happens_to_be_typical_stays(last, write):
+    rows = [[0, 0, 0, 1], [1, 0, 0, 0], [0, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 0], last]
+    frame = pd.DataFrame(rows, [*"uvwxyz"], [*"abcd"])
+    assert mvg.read(write("a.csv", csv(frame, "patient"))).num_samples == 6
+
+
+def test_a_mark_for_thousands_is_noticed_in_any_row(write):
+    text = "id\tx\n" + "".join(f"K{i}\t{'1.234' if i == 77 else i % 9 + 1}\n" for i in range(400))
+    with pytest.raises(ValueError, match="If it is 1234"):
+        mvg.read(write("a.tsv", text))
+
+
+def test_a_cut_gct_file_is_refused(write):
+    with pytest.raises(ValueError, match="has 5 rows, but its second line says 6"):
+        mvg.read(write("a.gct", GCT[: GCT.index("NF2")]))
+
+
+def test_a_long_table_has_one_value_for_each_pair(write):
+    text = long(["sample", "feature", "view", "value"]) + "K20,MYC,rna,1\n"
+    with pytest.raises(ValueError, match="line 86: 'K20' has a second value for 'MYC'"):
+        mvg.read(write("a.csv", text))
+
+
+def test_a_pattern_may_not_merge_samples(write):
+    path = write("a.csv", "sample,x\nTCGA-AA-0001-01,1\nTCGA-AA-0001-11,2\n")
+    with pytest.raises(ValueError, match="'TCGA-AA-0001-01' and 'TCGA-AA-0001-11'"):
+        mvg.read(path, id_pattern="TCGA-..-....")
+    assert mvg.read(path, id_pattern=r"-(\d\d)$").sample_ids.tolist() == ["01", "11"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("junk,1\n" + csv(X, "id"), {"skip_lines": 1}),
+        (csv(X, "id", " "), {"separator": "space"}),
+        (csv(X.assign(extra=1.5), "id"), {"keep_columns": ["*[A-Z]*"]}),
+        (csv(X, "id") + "K99,1,2,3,4,5,6\n", {"closing_rows": 1}),
+    ],
+)
+def test_options_override_the_guesses(text, options, write, assert_views):
+    assert_views(mvg.read(write("a.csv", text), **options), [X])
+
+
+def test_closing_rows_can_be_kept(write):
+    assert mvg.read(write("a.csv", csv(SUMMARIES, "id")), closing_rows=0).num_samples == 13
