@@ -177,6 +177,12 @@ def test_a_bad_table_is_named_with_its_fault(text, message, write):
     assert "\n" not in str(error.value)
 
 
+def test_utf8_is_never_taken_for_a_code_page(write):
+    names = [f"GRD{j}ä" for j in range(20)]
+    path = write("t.csv", "|".join(["id", *names]) + "\nK1" + "|1.5" * 20)
+    assert mvg.read(path).column_names("t").tolist() == names
+
+
 def test_a_truncated_gzip_file_is_damaged(tmp_path):
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode())[:-12])
     with pytest.raises(ValueError, match=r"t\.csv\.gz is damaged"):

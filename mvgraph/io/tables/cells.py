@@ -87,7 +87,7 @@ def find_marks(
     # same column: no program writes both 147 and 1.710 unless it groups digits.
     columns = [" ".join(column) for column in zip(*rows, strict=True)]
     whole = [re.findall(r"(?<!\S)-?([1-9]\d*)(?!\S)", column) for column in columns]
-    small = max((len(cell) for column in whole for cell in column), default=0) == 3
+    small = any(max(map(len, column), default=0) == 3 for column in whole)
     mixed = [
         c
         for column, own in zip(columns, whole, strict=True)

@@ -30,7 +30,7 @@ def without_closing_rows(table: Table) -> Table:
     if most == 0:
         return table
 
-    columns = [j for j in table.free if j not in table.text_columns and (j != first or not named)]
+    columns = [j for j in table.free if j not in table.text_columns and j >= first + named]
     values = table.numbers[:, list(spaced(columns, 24))]
     stands_out = names is not None and all(map(has_digit, names[:3])) and not has_digit(names[-1])
     end = len(table)

@@ -224,5 +224,6 @@ def _stands_out(cells: Row, body: list[Row]) -> bool:
         return True
     if len(cells) < 6:
         return False
-    one_length = len(digits(cells)) == 1 and digits(cells) not in map(digits, filter(_whole, body))
+    alike = sum(digits(row) == digits(cells) and _whole(row) for row in body)
+    one_length = len(digits(cells)) == 1 and alike <= len(body) / 5
     return (_whole(cells) and one_length) or (rising(cells) and not any(map(rising, body)))

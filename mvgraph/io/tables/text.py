@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,7 @@ from mvgraph.io.options import SEPARATORS, Options
 from mvgraph.io.tables.cells import is_number
 
 # A table has too few words to tell one Windows code page from another, so the rest need naming.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 COMMENT = ("#", "!", '"#')
 _is_empty = re.compile(r'[\s,;|"]*+').fullmatch
 
@@ -29,16 +30,17 @@ Items = TypeVar("Items", bound=Sequence[Any] | np.ndarray)
 def read_lines(path: Path, options: Options) -> tuple[list[str], str]:
     """A text file's lines, and the encoding that they were read in."""
     data = unpacked(path, copies=3)
-    best = charset_normalizer.from_bytes(
-        data,
-        cp_isolation=[options.encoding] if options.encoding else _ENCODINGS,
-        threshold=10.0 if options.encoding else 0.5,
-        preemptive_behaviour=False,
-    ).best()
+    allowed = [options.encoding] if options.encoding else _ENCODINGS
+    found = charset_normalizer.from_bytes(
+        data, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False
+    )
+    # The library ranks by how natural the text looks, which says little of a table's names.
+    best = min(found, key=lambda match: match.encoding == "cp1252", default=None)
     with parsing(path, "text"):
         text = io.TextIOWrapper(io.BytesIO(data), best.encoding) if best else ()
         lines = [line.removesuffix("\n") for line in text]
-    if best is None or any("\0" in line for line in lines):  # the parser would end a cell there
+    foreign = best and best.encoding == "cp1252" and best.chaos > 0.5 and not options.encoding
+    if best is None or foreign or any("\0" in line for line in lines):
         raise ValueError(
             f"{path} is damaged, or is no kind of file that can be read. Save it as 'CSV UTF-8', "
             f"or name its encoding, as in {options.advice('encoding', 'cp1251')}."
