@@ -70,7 +70,9 @@ def parse_lines(
     texts = [text for _, text in body]
     seen = [split(text, separator) for text in spaced(texts, 16)]
     keep = range(head.width) if as_text else _columns_to_keep(head, seen, options)
-    measured = [] if as_text else spaced([j for j in range(head.width) if j == 1 or j not in keep], 40)
+    measured = (
+        [] if as_text else spaced([j for j in range(head.width) if j == 1 or j not in keep], 40)
+    )
     marks = find_marks(origin, [[row[j] for j in measured] for row in seen], separator, options)
     numbers, typed = _parse(origin, texts, separator, head.width, keep, marks, options)
     if not (marks.settled or as_text):  # the first numbers with a mark may lie anywhere

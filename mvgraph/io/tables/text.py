@@ -32,7 +32,10 @@ def read_lines(path: Path, options: Options) -> tuple[list[str], str]:
     data = unpacked(path, copies=3)
     allowed = [options.encoding] if options.encoding else _ENCODINGS
     found = charset_normalizer.from_bytes(
-        data, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False
+        data[:1000] if data.isascii() else data,  # which spares a copy of a large file
+        cp_isolation=allowed,
+        threshold=math.inf,
+        preemptive_behaviour=False,
     )
     # The library ranks by how natural the text looks, which says little of a table's names.
     best = min(found, key=lambda match: match.encoding == "cp1252", default=None)
