@@ -110,9 +110,10 @@ def check(version: str, extras: list[str], constraints: str, tests: list[str], w
     run(python.with_name("mvgraph"), "demo", cwd=work)
 
     print(f"Python {version}, with {', '.join(extras)}: {' '.join(tests)}")
-    run(*install, with_extras)
+    run(*install, with_extras, "openpyxl")  # with which the tests write workbooks
     print(*subprocess.check_output([python, "-m", "pip", "freeze"], text=True).split())
-    run(python, "-c", "import anndata, mudata")  # their tests would skip, and not fail
+    # The tests that need these would skip, and not fail.
+    run(python, "-c", "import anndata, mudata, openpyxl, pyarrow.parquet, python_calamine, zarr")
     run(*pytest, *tests, cwd=clone)
     return True
 

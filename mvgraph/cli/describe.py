@@ -12,7 +12,7 @@ from mvgraph.cli import applying, inputs
 from mvgraph.cli.outputs import MODEL
 from mvgraph.cluster.estimator import Estimator
 from mvgraph.graph import MultiViewGraph
-from mvgraph.io.contents import listing
+from mvgraph.io.excerpts import listing
 from mvgraph.plot import pattern_names
 
 

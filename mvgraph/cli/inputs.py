@@ -12,6 +12,7 @@ import pandas as pd
 
 from mvgraph._arrays import to_numpy, to_scipy
 from mvgraph.graph import MultiViewGraph
+from mvgraph.graph.categories import level_name
 from mvgraph.graph.schema import Schema
 from mvgraph.io.reader import read_with_notes
 from mvgraph.io.sources import view_name
@@ -48,11 +49,8 @@ def read_labelled(
 
 def read_new(files: Sequence[str], keywords: dict[str, Any], schema: Schema) -> MultiViewGraph:
     """Read samples for a fitted model, and give their views the names that the model knows."""
-    fitted = {str(name) for names in schema.columns if names is not None for name in names}
-    fitted.update(*_table_columns(schema).values())
-    graph, _ = read_with_notes(
-        _sources(files), allow_empty_views=True, fitted_columns=fitted, **keywords
-    )
+    fitted = _fitted_columns(schema)
+    graph, _ = read_with_notes(_sources(files), allow_empty_views=True, fitted=fitted, **keywords)
     given: dict[str, str] = {}
     for view in graph.views:
         known = view if view in schema.views else _recognise(view, Schema.of(graph), schema)
@@ -65,6 +63,15 @@ def read_new(files: Sequence[str], keywords: dict[str, Any], schema: Schema) -> 
             click.echo(f"Taking {view!r} as the model's view {known!r}.")
         given[known] = view
     return graph.rename_views({old: new for new, old in given.items()})
+
+
+def _fitted_columns(schema: Schema) -> dict[str, list[str]]:
+    """The columns of a model's tables, each with its levels if it is a category."""
+    fitted: dict[str, list[str]] = {c: [] for own in _table_columns(schema).values() for c in own}
+    for levels in schema.levels or ():
+        for category, level in filter(None, () if levels is None else levels):
+            fitted[str(category)].append(level_name(category, level).removeprefix(f"{category}="))
+    return fitted
 
 
 def _table_columns(schema: Schema) -> dict[str, set[str]]:

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from mvgraph.cli import reading
+
 # The library's refusals; anything else is a fault of ours.
 _EXPECTED = (ValueError, OSError, MemoryError, ImportError, FloatingPointError)
 
@@ -20,18 +22,8 @@ _PHRASES = {
 }
 # Each keyword of `read`, and its option.
 _OPTIONS = {
-    "views": "--view",
-    "skip_columns": "--skip-column",
-    "keep_columns": "--keep-column",
-    "categories": "--category",
-    "na_values": "--na-value",
-} | {
-    keyword: "--" + keyword.replace("_", "-")
-    for keyword in (
-        *("labels", "label_column", "obs", "id_pattern", "mask", "fold", "zero_rows", "transpose"),
-        *("id_column", "header", "separator", "decimal", "encoding", "skip_lines", "closing_rows"),
-        "long",
-    )
+    str(option.name): option.opts[0]
+    for option in click.command()(reading.labels(reading.options(lambda: None))).params
 }
 _TEXT = r"'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""
 _VALUE = rf"True|False|\d+|{_TEXT}|\[(?:(?:{_TEXT})(?:, )?)+\]|\[\.\.\.\]"

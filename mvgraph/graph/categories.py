@@ -9,26 +9,38 @@ import pandas as pd
 
 from mvgraph._memory import check_memory
 
-_MOST_LEVELS = 30
-_MANY_MEASUREMENTS = 12  # beside so many, one or two text columns describe the samples
-_CLASS_NAME = re.compile(r"(?i)(.*[\W_])?(y|labels?|class(es)?|target|clusters?|subtype|species)")
+MOST_LEVELS = 30
+_MANY_MEASUREMENTS = 8  # beside so many, a few text columns describe the samples
+_CLASS_NAME = re.compile(
+    r"y|(.*[\W_])?(labels?|class(es)?|target|clusters?|(sub|cell.?|pheno)type|species|diagnosis)|"
+    r"group|condition|disease|outcome",
+    re.I,
+)
+_QUANTITY = re.compile(r"[<>≤≥~$€£=]*\s*[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*%?", re.I)
+
+
+def is_class_name(name: Hashable) -> bool:
+    """Whether a column is headed as known classes often are."""
+    return _CLASS_NAME.fullmatch(str(name)) is not None
 
 
 def doubtful_columns(table: pd.DataFrame) -> dict[Hashable, str]:
     """The text columns that cannot be taken for categories unasked, each with the reason."""
-    text = _text_columns(table)
+    text = set(_text_columns(table))
     numeric, reasons = table.shape[1] - len(text), {}
-    for j in text:
-        name, cells = table.columns[j], table.iloc[:, j].dropna()
-        if isinstance(cells.dtype, pd.CategoricalDtype):
+    few = len(text) == 1 or numeric >= max(_MANY_MEASUREMENTS, 3 * len(text))
+    for j, (name, column) in enumerate(table.items()):
+        if j not in text or isinstance(column.dtype, pd.CategoricalDtype):
             continue
+        cells = column.to_numpy(dtype=object)
+        cells = cells[pd.notna(cells)]
         if pd.api.types.infer_dtype(cells) not in ("string", "mixed", "mixed-integer"):
-            reasons[name] = f"holds {cells.dtype}, not numbers"
-        elif _mostly_numbers(cells):
+            reasons[name] = f"holds {column.dtype}, not numbers"
+        elif any(map(_QUANTITY.fullmatch, levels := set(map(str, cells)))):
             reasons[name] = "holds numbers as text, or text among numbers"
-        elif cells.nunique() > min(_MOST_LEVELS, len(cells) / 2):
-            reasons[name] = f"holds {cells.nunique():,} different texts in {len(cells):,} cells"
-        elif _CLASS_NAME.fullmatch(str(name)) or (len(text) <= 2 and numeric >= _MANY_MEASUREMENTS):
+        elif len(levels) > min(MOST_LEVELS, len(cells) / 2):
+            reasons[name] = f"holds {len(levels):,} different texts in {len(cells):,} cells"
+        elif few or is_class_name(name):
             reasons[name] = "holds text that may be the samples' classes, and no feature"
     return reasons
 
@@ -37,17 +49,11 @@ def _text_columns(table: pd.DataFrame) -> list[int]:
     """The positions of the columns that hold anything but numbers."""
     return [
         j
-        for j, dtype in enumerate(table.infer_objects().dtypes)
-        if dtype.kind not in "biuf"
-        and pd.api.types.infer_dtype(table.iloc[:, j].dropna()) != "boolean"
-        and table.iloc[:, j].notna().any()
+        for j, (_, column) in enumerate(table.infer_objects().items())
+        if column.dtype.kind not in "biuf"
+        and len(known := column.array[~column.array.isna()])
+        and pd.api.types.infer_dtype(np.asarray(known)) != "boolean"
     ]
-
-
-def _mostly_numbers(cells: pd.Series) -> bool:
-    levels = pd.Series(cells.unique()).astype(str)
-    numbers = pd.to_numeric(levels, errors="coerce").notna()
-    return bool(cells.astype(str).isin(levels[numbers]).mean() > 0.5)
 
 
 def encode(view: str, table: pd.DataFrame) -> tuple[np.ndarray, pd.Index, np.ndarray | None]:
@@ -59,7 +65,7 @@ def encode(view: str, table: pd.DataFrame) -> tuple[np.ndarray, pd.Index, np.nda
         The values; their columns' names, which are ``column=level`` for a level; and for each
         column None or ``(column, level)``, unless the table has no category at all.
     """
-    text = _text_columns(table)
+    text = set(_text_columns(table))
     if not text:
         return table.to_numpy(dtype=np.float64, na_value=np.nan), table.columns, None
     if doubts := doubtful_columns(table):

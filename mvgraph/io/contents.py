@@ -1,6 +1,5 @@
 """What every reader hands back."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +20,7 @@ class Part:
     columns: pd.Index | None = None
     options: Options = field(default_factory=Options)
     row_numbers: bool = False  # the IDs only count the rows
+    turned: bool = False  # a table had the samples in columns
 
 
 @dataclass
@@ -31,9 +31,3 @@ class Contents:
     labels: pd.Series | None = None  # by sample ID, or else by position under a RangeIndex
     mask: np.ndarray | None = None
     obs: list[pd.Series] = field(default_factory=list)  # indexed like the labels
-
-
-def listing(names: Collection[Any], limit: int = 12) -> str:
-    """Join the first few names for a message."""
-    shown = ", ".join(map(str, list(names)[:limit])) or "nothing"
-    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"

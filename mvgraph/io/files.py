@@ -14,6 +14,15 @@ import h5py
 from mvgraph._memory import check_memory
 
 PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+#: How files of some formats start, and the suffix that they should have.
+_SIGNATURES = {
+    b"\x1f\x8b": ".gz",
+    b"BZh91AY&SY": ".bz2",
+    b"\xfd7zXZ": ".xz",
+    b"PK\x03\x04": ".xlsx",
+    b"\xd0\xcf\x11\xe0": ".xls",
+    b"PAR1\x15": ".parquet",
+}
 
 
 def check_file(path: Path) -> None:
@@ -33,13 +42,21 @@ def optional(package: str, extra: str, path: Path) -> Any:
     except ImportError as error:
         needed = package.partition(".")[0]
         raise ImportError(
-            f"Reading {path} needs {needed}: pip install 'mvgraph[{extra}]'."
+            f'Reading {path} needs {needed}. In a clone of mvgraph, run pip install ".[{extra}]".'
         ) from error
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix of a table's format, by its first bytes or else by its name."""
+    with path.open("rb") as file:
+        start = file.read(16)
+    found = (suffix for signature, suffix in _SIGNATURES.items() if start.startswith(signature))
+    return next(found, path.suffix.lower())
 
 
 def unpacked(path: Path, copies: float) -> bytes:
     """A file's bytes, unless that many `copies` of them, once decompressed, would not fit."""
-    size, opener = path.stat().st_size, PACKED.get(path.suffix.lower())
+    size, opener = path.stat().st_size, PACKED.get(format_suffix(path))
     check_fits(path, copies * size)
     if opener is None:
         return path.read_bytes()

@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from mvgraph.io.contents import Part
-from mvgraph.io.ids import loosely, suggest_pattern
+from mvgraph.io.ids import loosely, refuse_repeated, suggest_pattern
 
 _SEEN = 2000  # of a view's IDs, to compare by spelling
 
@@ -17,13 +18,12 @@ def check_ids(parts: Sequence[Part], *, linked: bool) -> None:
     """Check that rows can be joined. With `linked`, all views must hang together."""
     indexed = [(part, part.ids) for part in parts if part.ids is not None]
     for part, ids in indexed:
-        if ids.has_duplicates:
-            none = part.options.advice("id_column", False)
-            raise ValueError(
-                f"{part.origin} repeats the sample ID {ids[ids.duplicated()].tolist()[0]!r}. "
-                "Give each sample one row, name another column with id_column=, or those of a long "
-                f"table with long=; if there are no IDs, pass {none}."
-            )
+        none = part.options.advice("id_column", False)
+        remedy = f", or those of a long table with long=; if there are no IDs, pass {none}"
+        if part.turned and ids.has_duplicates:
+            name = ids[ids.duplicated()][0]
+            raise ValueError(f"{part.origin} has several columns {name!r}. Give each its own name.")
+        refuse_repeated(ids, part.origin, remedy)
     counted = {len(ids): part for part, ids in indexed if part.row_numbers}
     if len(counted) > 1:
         (n, a), (m, b) = list(counted.items())[:2]
@@ -35,6 +35,23 @@ def check_ids(parts: Sequence[Part], *, linked: bool) -> None:
         _check_positions(parts)
     elif not _same_order(parts):
         _check_overlap(indexed, linked)
+
+
+def without_blank_samples(parts: list[Part]) -> tuple[list[Part], list[str]]:
+    """Drop the samples that have an ID but no value in any of these tables, and name them."""
+    indexes = [part.ids for part in parts if part.ids is not None]
+    if len(indexes) < len(parts):
+        return parts, []
+    empty = [np.asarray(pd.isna(part.values)).all(axis=1) for part in parts]
+    if not any(map(np.any, empty)) or any(map(np.all, empty)):
+        return parts, []
+    seen = set().union(*(ids[~flags] for ids, flags in zip(indexes, empty, strict=True)))
+    kept = [ids.isin(seen) for ids in indexes]
+    blank = dict.fromkeys(name for ids in indexes for name in ids if name not in seen)
+    return [
+        replace(part, values=part.values[rows], ids=ids[rows])
+        for part, ids, rows in zip(parts, indexes, kept, strict=True)
+    ], list(blank)
 
 
 def _check_positions(parts: Sequence[Part]) -> None:
@@ -77,14 +94,22 @@ def _check_overlap(indexed: list[tuple[Part, pd.Index]], linked: bool) -> None:
         if pattern := suggest_pattern(a, b, indexes):
             remedy = f"They match once cut with id_pattern={pattern!r}."
         else:
-            turn = parts[other].options.advice("transpose", True)
-            remedy = f"Spell the IDs alike; if the latter has its samples in columns, pass {turn}."
+            remedy = _other_remedy(parts[0], parts[other])
         example = near_miss or f"one has {a.tolist()[0]!r} and the other {b.tolist()[0]!r}"
         raise ValueError(
             f"{parts[0].origin} and {parts[other].origin} share no sample ID: {example}. {remedy}"
         )
     if near_miss:
         warnings.warn(f"{near_miss}. They are read as two samples.", stacklevel=5)
+
+
+def _other_remedy(a: Part, b: Part) -> str:
+    if a.columns is not None and b.columns is not None and a.columns.equals(b.columns):
+        turn = "" if a.turned else "; if their columns are the samples, pass transpose=True"
+        return f"Spell the IDs alike, or put batches of the same features in one table{turn}."
+    turn = b.options.advice("transpose", not b.turned)
+    side = "rows" if b.turned else "columns"
+    return f"Spell the IDs alike; if the latter has its samples in {side}, pass {turn}."
 
 
 def _near_miss(ids: np.ndarray, holds: np.ndarray, parts: Sequence[Part]) -> str | None:

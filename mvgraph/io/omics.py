@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from mvgraph.io.contents import Contents, Part, listing
+from mvgraph.io.contents import Contents, Part
+from mvgraph.io.excerpts import listing
 from mvgraph.io.files import check_fits, hdf5_size, optional, parsing
 from mvgraph.io.options import Options
 

@@ -2,42 +2,19 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from mvgraph._checks import check_choice, check_count
 
-#: The options that a dict can give to some tables only.
-PER_TABLE = (
-    "transpose",
-    "id_column",
-    "header",
-    "separator",
-    "decimal",
-    "encoding",
-    "skip_lines",
-    "closing_rows",
-    "skip_columns",
-    "keep_columns",
-    "categories",
-    "long",
-    "na_values",
-)
 _LISTS = ("skip_columns", "keep_columns", "categories", "na_values")
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 
 
 @dataclass(frozen=True)
-class Options:
-    """The options of `read` that concern a file. `labels`, `obs` and `mask` name things in it."""
+class _TableOptions:
+    """The options that a dict can give to some tables only."""
 
-    views: list[str] | None = None
-    labels: str | bool | None = None
-    obs: Collection[str] = ()
-    mask: str | bool | None = None
-    fold: int | None = None
-    id_pattern: str | None = None
-    allow_empty_views: bool = False
     transpose: bool | Collection[str] | None = None
     id_column: str | int | None = None
     header: bool | None = None
@@ -52,7 +29,22 @@ class Options:
     long: list[str] | bool | None = None
     na_values: Collection[str] = ()
 
-    fitted_columns: Collection[str] = ()  # those of the model that the samples are read for
+
+@dataclass(frozen=True)
+class Options(_TableOptions):
+    """The options of `read` that concern a file. `labels`, `obs` and `mask` name things in it."""
+
+    views: list[str] | None = None
+    labels: str | bool | None = None
+    obs: Collection[str] = ()
+    mask: str | bool | None = None
+    fold: int | None = None
+    id_pattern: str | None = None
+    allow_empty_views: bool = False
+
+    #: The columns of the model that the samples are read for, each with its levels if it has any.
+    fitted: Mapping[str, list[str]] = field(default_factory=dict)
+    as_text: bool = False  # whether the table holds labels or attributes, and no view
     by_table: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     names: tuple[str, ...] = ()  # of the file and the sheet that these options are for
     alone: bool = True  # whether there is no other table, so that advice need not name this one
@@ -62,8 +54,9 @@ class Options:
         """Check the user's values, and set apart those that are given by table."""
         shared: dict[str, Any] = {}
         by_table: dict[str, dict[str, Any]] = {}
+        per_table = {option.name for option in fields(_TableOptions)}
         for name, value in keywords.items():
-            if name in PER_TABLE and isinstance(value, Mapping):
+            if name in per_table and isinstance(value, Mapping):
                 for table, own in value.items():
                     by_table.setdefault(str(table), {})[name] = _checked(name, own)
             else:
@@ -77,6 +70,16 @@ class Options:
     def advice(self, name: str, value: Any) -> str:
         """An option as the user must write it to affect this table and no other."""
         return f"{name}={value if self.alone else {self.names[-1]: value}!r}"
+
+    def add(self, name: str, items: Collection[str]) -> str:
+        """The advice to list these items too in an option."""
+        return self.advice(name, [*getattr(self, name), *items])
+
+    @property
+    def named(self) -> set[str | bool | None]:
+        """The columns that are to be read as labels, attributes or categories."""
+        fitted = (name for name, levels in self.fitted.items() if levels)
+        return {self.labels, *self.obs, *self.categories, *fitted}
 
     def transposes(self, view: str) -> bool | None:
         """Whether a view has its samples in columns; None if the user did not say."""

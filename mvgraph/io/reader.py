@@ -11,12 +11,15 @@ import scipy.sparse as sp
 
 from mvgraph.graph import MultiViewGraph
 from mvgraph.io import annotations, ids, join, sources
-from mvgraph.io.contents import Contents, Part, listing
+from mvgraph.io.contents import Contents, Part
+from mvgraph.io.excerpts import listing
 from mvgraph.io.files import check_file, check_fits
 from mvgraph.io.options import Options, as_names
 from mvgraph.io.tables import labels as label_tables
+from mvgraph.io.tables.rows import read_rows
 from mvgraph.io.tables.table import Table
-from mvgraph.io.tables.views import read_views
+from mvgraph.io.tables.views import find_samples, warn_of_remarks
+from mvgraph.io.typos import check_options
 from mvgraph.io.variables.masks import pick_mask
 
 Value = TypeVar("Value")
@@ -98,11 +101,11 @@ def read(
     closing_rows
         The number of rows at its end that are no part of it.
     skip_columns
-        Columns to leave out.
+        Columns to leave out, by name or with wildcards.
     keep_columns
         The only columns of values to take, by name or with wildcards: ``"LFQ *"``.
     categories
-        Columns to take as categories.
+        Columns to take as categories, with their levels as typed.
     long
         A long table's columns of samples, features, values and perhaps views; or False.
     na_values
@@ -116,8 +119,14 @@ def read(
     ------
     FileNotFoundError, ValueError, MemoryError
         With the file, the place in it, and the remedy.
+
+    Warns
+    -----
+    UserWarning
+        Once, of all that was left out of the tables, merged or turned without an option.
     """
-    return read_with_notes(**locals())[0]
+    arguments = dict(locals())  # taken first, while they are the only local names
+    return read_with_notes(**arguments)[0]
 
 
 def read_with_notes(
@@ -151,29 +160,41 @@ def read_with_notes(
         for one in sources.load(item, name, options, alone=len(named) == 1)
     ]
     tables = [one for one in loaded if isinstance(one, Table)]
+    details = [given for given in (labels, obs) if isinstance(given, Table)]
     known = [
         names for given in (labels, obs) for names in annotations.named_samples(given, pattern)
     ]
-    known += _sample_ids([one for one in loaded if isinstance(one, Contents)], pattern)
-    from_tables = read_views(tables, known)
-    found = [from_tables[one] if isinstance(one, Table) else one for one in loaded]
+    ready = [part.ids for one in loaded if isinstance(one, Contents) for part in one.parts]
+    samples = [ids.names(own, pattern) for own in ready if own is not None and (tables or details)]
+    upright = dict(find_samples(tables, known + samples))
+    samples += [key.names for _, key, _ in upright.values() if key and details]
+
+    origins = {"labels": f"labels={labels!r}" if isinstance(labels, str) else "labels="}
+    if isinstance(labels, Table):
+        origins["labels"], labels = labels.origin, label_tables.classes(labels, samples)
+    if isinstance(obs, Table):
+        origins["obs"], obs = obs.origin, label_tables.attributes(obs, samples)
+    found = [read_rows(*upright[one], labels) if isinstance(one, Table) else one for one in loaded]
     parts = [_with_cut_ids(part, pattern) for contents in found for part in contents.parts]
-    details = [given for given in (labels, obs) if isinstance(given, Table)]
-    _check_options(options, found, tables, details)
+    check_options(options, found, {table: upright[table][0] for table in tables}, details)
     join.check_ids(parts, linked=not options.allow_empty_views)
     _check_graph_fits(parts)
+    if mask is None and len(parts) == len(tables) == len(found):
+        parts, blank = join.without_blank_samples(parts)
+        tables[0].leave_out("empty samples", blank)
+    warn_of_remarks([*tables, *details])
 
     graph = MultiViewGraph.from_views(
         {part.name: part.values for part in parts},
         _mask(mask, found, parts, options.fold),
-        _labels(labels, found, parts, unlabelled, options),
+        annotations.labels_of(labels, origins["labels"], found, parts, unlabelled, options),
         sample_ids={part.name: part.ids for part in parts},
         columns={part.name: part.columns for part in parts},
-        obs=_obs(obs, found, parts, options),
+        obs=annotations.obs_of(obs, origins.get("obs", "obs="), found, parts, options),
         zero_rows=zero_rows,
         allow_empty_views=options.allow_empty_views,
     )
-    return graph, {table.origin: table.notes for table in (*tables, *details)}
+    return graph, {table.origin: table.notes + table.remarks for table in (*tables, *details)}
 
 
 def _inside(option: Any) -> str | bool | None:
@@ -183,62 +204,10 @@ def _inside(option: Any) -> str | bool | None:
     return option if isinstance(option, str) and not sources.is_path(option) else False
 
 
-def _sample_ids(found: list[Contents], pattern: str | None) -> list[pd.Index]:
-    return [ids.cut(p.ids, pattern) for one in found for p in one.parts if p.ids is not None]
-
-
 def _with_cut_ids(part: Part, pattern: str | None) -> Part:
     if part.ids is None:
         return part
     return replace(part, ids=ids.cut_apart(part.ids, pattern, part.origin))
-
-
-def _check_options(
-    options: Options, found: list[Contents], tables: list[Table], details: list[Table]
-) -> None:
-    """Refuse views of one name, and options that name nothing: a typo must not pass in silence."""
-    parts = [part for contents in found for part in contents.parts]
-    origins: dict[str, str] = {}
-    for part in parts:
-        if part.name in origins:
-            raise ValueError(
-                f"{origins[part.name]} and {part.origin} both give a view {part.name!r}. "
-                "Rename one, or name the views in a dict."
-            )
-        origins[part.name] = part.origin
-    if not parts:
-        raise ValueError(f"No column of {tables[0].origin} is left as a feature. Keep one.")
-    files = listing(dict.fromkeys(origins.values()), 3)
-
-    for option in "skip_columns", "categories":
-        wanted = {
-            name
-            for asker in (options, *(t.options for t in tables))
-            for name in getattr(asker, option)
-        }
-        if wanted and (unknown := wanted.difference(*(table.names for table in tables))):
-            raise ValueError(f"{option}={[min(unknown)]!r} names no table column in {files}.")
-    asked = [table for table in tables if table.options.keep_columns]
-    if (asked or options.keep_columns) and not any(table.kept for table in asked):
-        raise ValueError(f"keep_columns= matches no table column in {files}.")
-    turned = options.transpose if isinstance(options.transpose, list) else []
-    if unknown_views := [name for name in turned if name not in origins]:
-        raise ValueError(f"transpose={unknown_views!r} names none of the views {listing(origins)}.")
-    scopes = {*origins, *(n for t in (*tables, *details) for n in (t.name, *t.options.names))}
-    if unknown_tables := [name for name in options.by_table if name not in scopes]:
-        raise ValueError(
-            f"An option is given for {unknown_tables[0]!r}, but there are only "
-            f"{listing(sorted(scopes))}."
-        )
-    if len(found) == len(tables) and (
-        unused := set(options.views or ()) - {t.name for t in tables}
-    ):
-        raise ValueError(
-            f"views={sorted(unused)!r} names no sheet in {files}. List only the files wanted."
-        )
-    pattern = options.id_pattern
-    if pattern and not any(any(ids.matches(p.ids, pattern)) for p in parts if p.ids is not None):
-        raise ValueError(f"id_pattern={pattern!r} matches no sample ID in {files}.")
 
 
 def _check_graph_fits(parts: list[Part]) -> None:
@@ -247,46 +216,6 @@ def _check_graph_fits(parts: list[Part]) -> None:
         samples = max(part.values.shape[0] for part in parts)
         widest = max(dense, key=lambda part: part.values.shape[1])
         check_fits(widest.origin, 4 * samples * sum(part.values.shape[1] for part in dense))
-
-
-def _labels(
-    labels: Any, found: list[Contents], parts: list[Part], unlabelled: Any, options: Options
-) -> Any:
-    origin = f"labels={labels!r}" if isinstance(labels, str) else "labels="
-    if isinstance(labels, Table):
-        samples = [part.ids for part in parts if part.ids is not None]
-        origin, labels = labels.origin, label_tables.classes(labels, samples)
-    elif isinstance(labels, str | bool | None):
-        held = [contents.labels for contents in found if contents.labels is not None]
-        if not held and options.labels:
-            raise ValueError(
-                f"{origin} is no variable or column in {listing([p.origin for p in parts], 3)}. "
-                "Give one that is, or the path of a table of labels."
-            )
-        if not held:
-            return None
-        labels = annotations.pooled(held, "labels", parts)
-    return annotations.align_labels(labels, parts, origin, unlabelled, options.id_pattern)
-
-
-def _obs(obs: Any, found: list[Contents], parts: list[Part], options: Options) -> Any:
-    if obs is None:
-        return None
-    origin = "obs="
-    if isinstance(obs, Table):
-        samples = [part.ids for part in parts if part.ids is not None]
-        origin, obs = obs.origin, label_tables.attributes(obs, samples)
-    elif not isinstance(obs, pd.DataFrame):
-        columns = {}
-        for name in options.obs:
-            if not (held := [one for c in found for one in c.obs if one.name == name]):
-                raise ValueError(
-                    f"obs={[name]!r} names no column in {listing([p.origin for p in parts], 3)}. "
-                    "Give one that is there, or the path of a table."
-                )
-            columns[name] = annotations.pooled(held, f"values of {name!r}", parts)
-        obs = pd.DataFrame(columns)
-    return annotations.align_obs(obs, parts, origin, options.id_pattern) if obs.shape[1] else None
 
 
 def _mask(mask: Any, found: list[Contents], parts: list[Part], fold: int | None) -> Any:

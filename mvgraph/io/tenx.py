@@ -9,7 +9,8 @@ import pandas as pd
 import scipy.io
 import scipy.sparse as sp
 
-from mvgraph.io.contents import Contents, Part, listing
+from mvgraph.io.contents import Contents, Part
+from mvgraph.io.excerpts import listing
 from mvgraph.io.files import check_fits, hdf5_size, parsing, plain_name, unpacked
 from mvgraph.io.omics import by_feature_type
 from mvgraph.io.options import Options

@@ -192,7 +192,8 @@ def test_categories_are_clustered_predicted_and_imputed(run, tables):
     kinds = tables["labels"]["kind"]
     clinic = pd.DataFrame({"age": np.arange(60) % 7 + 50.5, "site": kinds.map("={}".format)})
     clinic.iloc[10:].to_csv("clinic.csv")
-    assert "obs: kind" in run(f"cluster rna.csv clinic.csv {QUICK} --obs labels.csv -o out").out
+    line = f"cluster rna.csv clinic.csv {QUICK} --category site --obs labels.csv -o out"
+    assert "obs: kind" in run(line).out
     run("impute out rna.csv -o filled")
     sites = read_csv("filled/clinic.imputed.csv")["site"]
     assert (sites.to_numpy() == "'=" + kinds.iloc[:50]).mean() > 0.9
@@ -202,6 +203,14 @@ def test_categories_are_clustered_predicted_and_imputed(run, tables):
     assert read_csv("new/clinic.imputed.csv")["site"]["N1"] == "'=x"
     run("predict out new.csv -o new_clusters.csv")
     assert read_csv("new_clusters.csv").index.tolist() == ["N1", "N2"]
+
+
+def test_a_model_knows_which_columns_are_categories(run, tables):
+    grades = tables["labels"]["kind"].map({"x": "1", "y": "2", "z": "2b"}).rename("grade")
+    grades.to_csv("clinic.csv")
+    run(f"cluster rna.csv clinic.csv {QUICK} --category grade -o out")
+    run("impute out clinic.csv -o filled")
+    assert read_csv("filled/clinic.imputed.csv")["grade"].tolist() == grades.tolist()
 
 
 def test_impute_fills_every_view_and_keeps_what_was_observed(run, tables, clustered):

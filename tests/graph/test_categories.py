@@ -28,6 +28,8 @@ def test_each_level_gets_a_column_and_an_unknown_cell_is_nan():
         ("dose", ["1", "2", "n.d."] * 4, 2, "text among numbers"),
         ("note", [*"abcdefghijkl"], 2, "12 different texts"),
         ("group", [*"ab"] * 6, 40, "may be the samples' classes"),
+        ("purity", ["12%", "<5"] * 6, 2, "numbers as text"),
+        ("variety", [*"ab"] * 6, 2, "may be the samples' classes"),
         ("Class", [*"ab"] * 6, 2, "may be the samples' classes"),
         ("day", pd.date_range("2020", periods=12), 2, "not numbers"),
     ],
@@ -75,7 +77,8 @@ def test_the_type_of_a_new_column_does_not_matter(tables):
     table = tables["clinical"].assign(smoker=tables["clinical"]["age"] > 50)
     model, new = mvg.GraphConsensus(3, random_state=0).fit([table]), table[:20]
     blank = new.assign(smoker=new["smoker"].astype(object).where(new.index < 19))
-    for other in blank, new.astype({"age": "category"}), from_views([new.astype({"grade": int})]):
+    numbered = new.astype({"grade": int, "stage": "category"})
+    for other in blank, new.astype({"age": "category"}), from_views([numbered]):
         np.testing.assert_allclose(
             model.transform(other)[:19], model.transform(new)[:19], atol=1e-5
         )

@@ -16,16 +16,21 @@ SHEET = "PATIENT_ID\tSAMPLE_ID\tKIND\tLAB_ID\n" + "".join(
 
 
 def test_text_of_few_levels_becomes_categories(write):
-    graph = mvg.read(write("c.csv", CLINIC))
+    assert "sex=f" in mvg.read(write("c.csv", CLINIC), categories="sex").column_names("c")
+    with pytest.warns(UserWarning, match="merged 'f' and 'F' in column 'sex'"):
+        graph = mvg.read(write("c.csv", CLINIC))
     names = ["age", "sex=F", "sex=M", "stage=I", "stage=II", "stage=None"]
     assert graph.column_names("c").tolist() == names
     expected = [[55, 1, 0, np.nan, np.nan, np.nan], [48, 0, 1, 0, 0, 1]]
     np.testing.assert_array_equal(graph.to_views()["c"][2:4], expected)
 
 
-def test_levels_that_only_case_tells_apart_stay_apart(write):
-    rows = "".join(f"P{i},{i}.5,{g}\n" for i, g in enumerate(["AA", "Aa", "aa"] * 2))
-    assert mvg.read(write("c.csv", "id,x,snp\n" + rows))["c"].x.shape == (6, 4)
+@pytest.mark.parametrize("levels", [["A", "a"], ["AA", "Aa", "aa", "failed"]])
+def test_levels_that_only_case_tells_apart_stay_apart(levels, write):
+    rows = "".join(f"P{i},{'FM'[i % 2]},{g}\n" for i, g in enumerate(levels * 2))
+    with pytest.warns(UserWarning, match="kept .* apart in column 'snp'"):
+        names = mvg.read(write("c.csv", "id,sex,snp\n" + rows)).column_names("c")
+    assert names[2:].tolist() == [f"snp={level}" for level in levels]
 
 
 def test_codes_can_be_named_as_categories(write):
@@ -33,20 +38,32 @@ def test_codes_can_be_named_as_categories(write):
     assert graph.column_names("c").tolist() == ["site=07", "site=1"]
 
 
-@pytest.mark.parametrize("cells", [["n.d.", 1, 2, 3], ["n.d.", "n.d.", "n.d.", 0.5]])
+@pytest.mark.parametrize(
+    "cells", [["n.d.", 1, 2, 3], ["n.d.", "n.d.", "n.d.", 0.5], ["n.d.", "n.d.", 1]]
+)
 def test_numbers_among_words_are_no_categories(cells, write):
     rows = "".join(f"P{i},1,{cell}\n" for i, cell in enumerate(cells * 3))
     with pytest.raises(ValueError, match=r"column 'y': 'n\.d\.' is not a number"):
         mvg.read(write("c.csv", "id,x,y\n" + rows))
 
 
-def test_text_beside_many_measurements_may_be_the_classes(write):
+def test_a_few_text_columns_beside_many_measurements_may_be_the_classes(write):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(8, 30))).add_prefix("m")
-    path = write("c.csv", frame.assign(kind=[*"ab"] * 4).to_csv(index=False))
-    with pytest.raises(ValueError, match="'kind' holds text that may be the samples' classes"):
+    texts = dict.fromkeys(["kind", "sex", "batch"], (*"ab",) * 4)
+    path = write("c.csv", frame.assign(**texts).to_csv(index=False))
+    with pytest.raises(ValueError, match="'kind', 'sex', 'batch' holds text that may be the"):
         mvg.read(path)
-    assert mvg.read(path, obs="kind").obs["kind"].tolist() == [*"ab"] * 4
-    assert mvg.read(path, categories="kind")["c"].x.shape == (8, 32)
+    assert mvg.read(path, obs=list(texts)).obs["kind"].tolist() == [*"ab"] * 4
+    assert mvg.read(path, categories=list(texts))["c"].x.shape == (8, 36)
+
+
+def test_the_column_of_the_labels_is_no_feature(write):
+    table = pd.read_csv(write("c.csv", CLINIC)).assign(kind=[1, 2] * 4)
+    path = write("c.csv", table.to_csv(index=False))
+    with pytest.warns(UserWarning, match="left out column 'kind'"):
+        graph = mvg.read(path, labels=path, label_column="kind")
+    assert graph.y.tolist() == [0, 1] * 4
+    assert graph.column_names("c")[-1] == "stage=II"
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """Workbooks, Parquet and 10x."""
 
 import gzip
+import re
 import sys
+import zipfile
 
 import h5py
 import numpy as np
@@ -51,11 +53,42 @@ def test_a_sheet_with_a_far_cell_is_refused_before_it_is_loaded(book, monkeypatc
     workbook = sys.modules["openpyxl"].load_workbook(book)
     workbook["rna"]["XFD1000000"] = 1
     workbook.save(book)
+    with zipfile.ZipFile(book) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(book, "w") as archive:  # a sheet need not state its size
+        for name, data in members.items():
+            archive.writestr(name, re.sub(rb"<dimension [^>]*>", b"", data))
     with pytest.raises(MemoryError, match=r"assays\.xlsx needs"):
         mvg.read(book)
     monkeypatch.setitem(sys.modules, "python_calamine", None)
-    with pytest.raises(ImportError, match=r"mvgraph\[tables\]"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[tables\]"'):
         mvg.read(book)
+
+
+def test_a_sheets_numbers_ignore_the_decimal_mark_and_its_suffix(book, write, assert_views):
+    pd.DataFrame({"a": [1.125, 5.14], "b": ["2,5", 3]}).to_excel(book, index=False)
+    graph = mvg.read(write("assays", book.read_bytes()), decimal=",")
+    assert_views(graph, [[[1.125, 2.5], [5.14, 3]]])
+
+
+def test_a_stray_cell_beside_a_sheets_table_is_named(book, xs):
+    with pd.ExcelWriter(book) as writer:
+        pd.DataFrame(xs[0], IDS, [*"abcd"]).to_excel(writer)
+        writer.book.active["CV20"] = 1
+    with pytest.raises(ValueError, match="line 20: the ID is empty"):
+        mvg.read(book)
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    pytest.importorskip("pyarrow")
+    codes = {"dose": pd.Categorical([1, 2] * 2), "site": ["01", "01", "02", "02"]}
+    frame = pd.DataFrame({"x": pd.array([-999, 1, None, 1], "Int64"), **codes}, IDS[1:5])
+    frame.to_parquet(path := tmp_path / "clinic")
+    with pytest.raises(ValueError, match="'site' holds numbers as text"):
+        mvg.read(path)
+    graph = mvg.read(path, categories="site", na_values="-999")
+    assert graph.column_names("clinic").tolist() == ["x", "dose=1", "dose=2", "site=01", "site=02"]
+    np.testing.assert_array_equal(graph.to_views()["clinic"][:, 0], [np.nan, 1, np.nan, 1])
 
 
 @pytest.mark.parametrize("form", ["index", "column", "turned"])

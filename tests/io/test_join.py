@@ -49,9 +49,11 @@ def test_labels_show_how_a_single_table_lies(frames, save, assert_views):
 
 
 def test_a_single_table_of_genes_is_turned_unless_the_option_forbids(frames, save, assert_views):
-    path = save(frames, ["rna"], index_label="gene")[0]
+    path = save(frames, ["rna"], index_label="Hugo_Symbol")[0]
     assert_views(mvg.read(path), [frames["rna"]])
     assert_views(mvg.read(path, transpose=False), [frames["rna"].T])
+    with pytest.raises(ValueError, match="'gene' heads features"):  # a word alone only asks
+        mvg.read(save(frames, ["rna"], index_label="gene")[0])
 
 
 @pytest.mark.parametrize("transpose", [["cnv"], {"cnv": True}, {"rna": False}])
@@ -91,7 +93,7 @@ def test_shared_columns_alone_turn_tables_only_if_nothing_speaks_against_it(writ
     def pair(header, first, second):
         return [write(f"{i}.csv", f"{header}\n{i},1.5,2.5\n") for i in (first, second)]
 
-    with pytest.raises(ValueError, match="may have its samples in columns"):
+    with pytest.raises(ValueError, match=r"share no sample ID.*batches"):
         mvg.read(pair("sample,age,height", "P1", "X-77"))
     assert mvg.read(pair("sample,P1,P2", "EGFR", "let-7")).sample_ids.tolist() == ["P1", "P2"]
 

@@ -42,7 +42,7 @@ def test_a_repeated_id_is_named(write):
 
 def test_two_spellings_of_a_class_give_a_warning(write):
     with pytest.warns(UserWarning, match="'Basal' and 'BASAL' as two classes"):
-        read_labels(write("y.csv", "id,y\nP1,Basal\nP2,BASAL\n"))
+        read_labels(write("y.csv", "id,y\nP1,Basal\nP2,BASAL\nP3,Basal\n"))
 
 
 def test_read_aligns_labels_by_id(write):
@@ -61,6 +61,20 @@ def test_unlabelled_names_the_class_of_the_rest(write):
     for text in "id,y\nP1,a\n", "class\n7\nNA\n7\n":  # other IDs, and positions
         with pytest.raises(ValueError, match="has no label for"):
             mvg.read(table, labels=write("y.csv", text), unlabelled="?")
+
+
+def test_partial_labels_name_the_option_that_takes_them(write):
+    with pytest.raises(ValueError, match="unlabelled='unknown'"):
+        mvg.read(write("t.csv", "id,x\nP1,0.5\nP2,1.5\n"), labels=write("y.csv", "id,y\nP1,a\n"))
+
+
+def test_two_columns_that_both_hold_the_ids_ask(write):
+    table = write("t.csv", "id,x\n" + "".join(f"{i},0.5\n" for i in range(1, 7)))
+    rows = "".join(f"{7 - i},{i},{'ab'[i > 3]}\n" for i in range(1, 7))
+    labels = write("y.csv", "rank,eid,cls\n" + rows)
+    with pytest.raises(ValueError, match=r"{'y': 'rank'} or id_column={'y': 'eid'}"):
+        mvg.read(table, labels=labels)
+    assert mvg.read(table, labels=labels, id_column={"y": "eid"}).y.tolist() == [0, 0, 0, 1, 1, 1]
 
 
 def test_labels_by_position_need_one_order(write):

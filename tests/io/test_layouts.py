@@ -12,6 +12,8 @@ import pytest
 import mvgraph as mvg
 from mvgraph.cli.messages import KEYWORD, in_shell_terms
 
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
 RNG = np.random.default_rng(0)
 IDS = [f"K{7 * i + 20}" for i in range(10)]
 GENES = ["ABL1", "MYC", "H3F3A", "KIT", "HLA-B", "NF2"]
@@ -68,6 +70,18 @@ def barcoded(frame, ending="", dash="-"):
     return frame.rename(lambda name: (BARCODES[IDS.index(name)] + ending).replace("-", dash))
 
 
+def counted(frame, running, name):
+    return csv(frame.reset_index(names=name).set_axis(range(1, len(frame) + 1)), running)
+
+
+def ids_last(frame, name):
+    return csv(frame.assign(**{name: by_number(frame).index}).set_axis(range(1, len(frame) + 1)))
+
+
+def stacked(frame, name):
+    return frame.stack().rename_axis([name, "Assay"]).reset_index(name="NPX")
+
+
 def lfq(frame):
     return frame.rename("LFQ intensity {}".format)
 
@@ -91,6 +105,21 @@ RSEM = in_columns(X, "Hybridization REF").replace("\n", "\ngene_id" + "\tcount" 
 NAMELESS = X.set_axis(["ABL1", "", "KIT", "KIT", "HLA-B", "NF2"], axis=1)
 SUMMARIES = pd.concat([X, X.agg(["mean", "std", "median"]).round(2).set_axis([*"μσm"])])
 
+SIGNED = X[:6].set_axis([f"{a}_{b}" for a in ("CD", "WT") for b in ("pos", "start", "mass")])
+ENSEMBL = X.set_axis([f"ENSG{n:011}" for n in ENTREZ], axis=1)
+BATCHED = X.T.rename_axis("gene").set_axis(pd.MultiIndex.from_arrays([IDS, [1, 2] * 5]), axis=1)
+FLOORED = csv(X.map("{:.3f}".format).mask(X < 3, "1"), "id", "\t")
+FILLED = pd.concat([X[:8], X[:8].mean().to_frame(IDS[8]).T])
+WORDS = [a + b + c for a in "bdfgklmn" for b in "aeiou" for c in "rst"]
+NAMED = pd.DataFrame(RNG.normal(size=(40, 6)).round(2), WORDS[:40]).add_prefix("hog_")
+SENSORS = NAMED.set_axis([f"engine{i}" for i in range(40)]).rename(columns=lambda c: f"s{c[-1]}")
+MANY = pd.DataFrame(
+    (RNG.normal(size=(1000, 6)) + range(6)).round(2), [f"CSM{i:03}" for i in range(1000)], GENES
+)
+RATIOS = pd.DataFrame(RNG.normal(size=(4, 120)).round(2), TISSUES.index, WORDS)
+LOCI = MANY.sub(range(6)).T.set_axis(IDS[:6]).rename(columns=lambda c: "AT1G" + c[3:]).round(2)
+DEEP = pd.concat([COUNTS, 40 * COUNTS[:1].set_axis(["Ctrl"])])
+
 #: The files, and the views that they hold. None needs an option.
 SETTLED = {
     "genes in rows": ({"a.txt": in_columns(X, "Hugo_Symbol")}, [X]),
@@ -101,15 +130,6 @@ SETTLED = {
     "only samples shared": ({"a": from_r(X.T), "b.gz": in_columns(P, "sample")}, [X, P]),
     "both ways": ({"a.csv": csv(X, "patient"), "b.csv": csv(P.T)}, [X, P]),
     "Entrez": ({"a.txt": in_columns(X, "Hugo_Symbol", {"Entrez_Gene_Id": ENTREZ})}, [X]),
-    "an unknown annotation in both": (
-        {
-            "a.txt": in_columns(X, "Gen", {"Nummer": ENTREZ}),
-            "b.txt": in_columns(P, "Eiweiss", {"Nummer": ENTREZ[:3]}),
-        },
-        [X, P],
-    ),
-    "lengths beside counts": ({"a.txt": in_columns(COUNTS, "gene", {"bp": ENTREZ})}, [COUNTS]),
-    "a column of sums": ({"a.txt": in_columns(X, "gene", after={"Total": X.sum()})}, [X]),
     "featureCounts": ({"a.txt": FEATURE_COUNTS}, [COUNTS]),
     "lists in cells": ({"a.txt": in_columns(X, "Protein", after={"hits": "1;2;" * 40})}, [X]),
     "blank and repeated genes": ({"a.txt": in_columns(NAMELESS, "Hugo_Symbol")}, [NAMELESS]),
@@ -127,16 +147,69 @@ SETTLED = {
     ),
     "one remark for all": ({"a.csv": csv(X.assign(remark="checked"), "id")}, [X]),
     "thousands by commas": ({"a.csv": csv(grouped(LARGE, ","), "id")}, [LARGE]),
-    "thousands by points": ({"a.tsv": csv(grouped(LARGE, "."), "id", "\t")}, [LARGE]),
     "thousands by spaces": ({"a.csv": csv(grouped(LARGE, "\u202f"), "id", ";")}, [LARGE]),
     "three decimals": ({"a.tsv": csv(X, "id", "\t", float_format="%.3f")}, [X]),
     "closing rows": ({"a.csv": csv(SUMMARIES, "id")}, [X]),
-    "sums without IDs": (
-        {"a.csv": pd.concat([X, X.sum().to_frame().T]).to_csv(index=False)},
-        [X.reset_index(drop=True)],
-    ),
     "long": ({"a.csv": long(["sample", "feature", "view", "value"])}, [X, P]),
-    "long in other words": ({"a.csv": long(["donor", "what", "how", "level"])}, [X, P]),
+    "samples named like annotations": ({"a.txt": in_columns(SIGNED, "Hugo_Symbol")}, [SIGNED]),
+    "accessions of genes": ({"a.csv": csv(ENSEMBL.T)}, [ENSEMBL]),
+    "HTSeq's tallies": ({"a.csv": csv(ENSEMBL.T) + "__no_feature" + ",7" * 10}, [ENSEMBL]),
+    "GEO SOFT": (
+        {"a.soft": "^DATASET = 1\n!kind = x\n^SUBSET = 2\n" + in_columns(X, "ID_REF")},
+        [X],
+    ),
+    "pandas' header rows": ({"a.csv": BATCHED.to_csv()}, [X]),
+    "rows that end early": (
+        {
+            "a.txt": re.sub(
+                "\t\n", "\n", in_columns(X, "Protein IDs", after={"No": ["+", *[""] * 5]})
+            )
+        },
+        [X],
+    ),
+    "named people": ({"a.csv": csv(NAMED)}, [NAMED]),
+    "compounds": ({"a.csv": csv(NAMED, "compound")}, [NAMED]),
+    "sensors": ({"a.csv": csv(SENSORS, "identity")}, [SENSORS]),
+    "many samples": ({"a.csv": csv(MANY, "ID")}, [MANY]),
+    "a floor among three decimals": ({"a.tsv": FLOORED}, [X.mask(X < 3, 1)]),
+    "a running number before the IDs": (
+        {"a.csv": counted(X, "ID", "SampleID"), "b.csv": counted(P, "Index", "SampleID")},
+        [X, P],
+    ),
+    "IDs last, under two names": (
+        {"a.csv": ids_last(X, "mrn"), "b.csv": ids_last(P, "record")},
+        [by_number(X), by_number(P)],
+    ),
+    "counts of cells": (
+        {"a.csv": csv(X.assign(cells=LARGE.KIT), "id")},
+        [X.assign(cells=LARGE.KIT)],
+    ),
+    "last samples at the mean": ({"a.csv": csv(by_number(FILLED), "id")}, [by_number(FILLED)]),
+    "medians": ({"a.csv": csv(pd.concat([X, X.median().to_frame("Mediane").T]), "id")}, [X]),
+    "long with a detection limit": (
+        {"a.csv": stacked(X, "SampleID").assign(LOD=lambda t: t.Assay.map(X.min())).to_csv()},
+        [X],
+    ),
+    "long for one sample": ({"a.csv": stacked(X[:1], "sample").to_csv()}, [X[:1]]),
+}
+
+#: What the one warning must say. The other cases give none.
+REMARKS = {
+    "Entrez": "left out column 'Entrez_Gene_Id'",
+    "featureCounts": "left out columns 'Chr', 'Start', 'End', 'Strand', 'Length'",
+    "lists in cells": "left out column 'hits'",
+    "two header rows": "left out line 2",
+    "GCT": "left out column 'Description'",
+    "GCT 1.3": "left out line 4; left out column 'size'",
+    "one remark for all": "left out column 'remark'",
+    "closing rows": "left out closing lines 12, 13, 14",
+    "medians": "left out closing line 12",
+    "accessions of genes": "took the columns for the samples",
+    "HTSeq's tallies": "left out closing line 8",
+    "pandas' header rows": "left out lines 2, 3",
+    "rows that end early": "lines 3, 4, 5 and 2 more end early",
+    "a running number before the IDs": "left out column 'ID'. b.csv: left out column 'Index'",
+    "long with a detection limit": "left out column 'LOD'",
 }
 
 #: Files that allow two readings: which of the error's options to follow, and the views then.
@@ -151,6 +224,89 @@ ASKING = {
         {"a.txt": in_columns(X.rename({"K83": "Pool"}), "gene", {"Entrez": ENTREZ})},
         1,
         [X.rename({"K83": "Pool"})],
+    ),
+    "lengths beside counts": ({"a.txt": in_columns(COUNTS, "Geneid", {"bp": ENTREZ})}, 0, [COUNTS]),
+    "a deep control": ({"a.txt": in_columns(DEEP, "Geneid")}, 1, [DEEP]),
+    "means beside tissues": (
+        {"a.txt": in_columns(TISSUES, "Geneid", {"Mittel": TISSUES.mean().round(2)})},
+        0,
+        [TISSUES],
+    ),
+    "a statistic among the samples": (
+        {"a.txt": in_columns(X, "Geneid", {"K1_mean": X.mean() + 1})},
+        0,
+        [X],
+    ),
+    "counts and their scaled copies": (
+        {"a.txt": in_columns(pd.concat([COUNTS, X.rename("{}_norm".format)]), "Geneid")},
+        1,
+        [COUNTS],
+    ),
+    "a measure after each sample": (
+        {
+            "a.txt": in_columns(
+                X.rename("{} Razor Intensity".format),
+                "Protein IDs",
+                {"Kept Total Count": 3, "Kept Unique Count": 2},
+            )
+        },
+        0,
+        [X.rename("{} Razor Intensity".format)],
+    ),
+    "log ratios": ({"a.csv": csv(RATIOS.T, "name")}, 0, [RATIOS]),
+    "numbered loci": ({"a.csv": csv(LOCI.T, "cellular_id")}, 0, [LOCI]),
+    "people and their repeats": (
+        {"a.csv": csv(NAMED.rename(columns=lambda c: f"rep{c[-1]}"))},
+        1,
+        [NAMED.rename(columns=lambda c: f"rep{c[-1]}")],
+    ),
+    "classes in a row": (
+        {"a.txt": in_columns(X.assign(Label=[0, 1] * 5), "Hugo_Symbol")},
+        1,
+        [X],
+    ),
+    "classes as numbers": ({"a.csv": csv(X.assign(Class=[0, 1] * 5), "id")}, 0, [X]),
+    "a lone column of text": ({"a.csv": csv(P.assign(variety=[*"xy"] * 4), "id")}, 0, [P]),
+    "thousands by points": ({"a.tsv": csv(grouped(LARGE, "."), "id", "\t")}, 0, [LARGE]),
+    "thousands beside decimal commas": (
+        {"a.csv": "id;x;y\nK1;0,5;1.167\nK2;2,25;7.055\n"},
+        0,
+        [pd.DataFrame({"x": [0.5, 2.25], "y": [1167, 7055]}, ["K1", "K2"])],
+    ),
+    "sums without IDs": (
+        {"a.csv": pd.concat([X, X.sum().to_frame().T]).to_csv(index=False)},
+        0,
+        [X.reset_index(drop=True)],
+    ),
+    "a last sample at the mean": (
+        {"a.csv": FILLED.to_csv(index=False)},
+        1,
+        [FILLED.reset_index(drop=True)],
+    ),
+    "row numbers before lone counts": ({"a.csv": numbered(LARGE, "eid")}, 0, [by_number(LARGE)]),
+    "row numbers twice": (
+        {"a.csv": counted(by_number(X), "X", "eid"), "b.csv": counted(by_number(P), "X", "eid")},
+        1,
+        [by_number(X), by_number(P)],
+    ),
+    "long in other words": ({"a.csv": long(["donor", "what", "how", "level"])}, 0, [X, P]),
+    "long with units": (
+        {"a.csv": stacked(X, "SampleID").assign(Unit=[*"gggggl"] * 10).to_csv()},
+        1,
+        [X],
+    ),
+    "long with numeric IDs": (
+        {"a.csv": stacked(by_number(X), "eid").to_csv(index=False)},
+        0,
+        [by_number(X)],
+    ),
+    "paths of two groups": (
+        {
+            "a.txt": in_columns(SIGNED.rename("/bam/{}.sorted.bam".format), "Geneid"),
+            "b.csv": csv(-SIGNED, "patient"),
+        },
+        0,
+        [SIGNED, -SIGNED],
     ),
     "MaxQuant": ({"a.txt": MAXQUANT}, 0, [lfq(COUNTS)]),
     "row numbers, alone": ({"a.csv": numbered(X, "eid")}, 0, [by_number(X)]),
@@ -220,18 +376,21 @@ def saved(files):
 def check(graph, out, frames):
     """Compare a graph, and what `inspect` printed of the same files, with the expected views."""
     assert set(graph.sample_ids) == set().union(*(frame.index for frame in frames))
-    assert f"{graph.num_samples} samples, {len(frames)} view" in out
+    assert f"{graph.num_samples:,} samples, {len(frames)} view" in out
     for (view, values), frame in zip(graph.to_views().items(), frames, strict=True):
         assert graph.column_names(view).tolist() == frame.columns.tolist()
         np.testing.assert_allclose(values, frame.reindex(graph.sample_ids), rtol=1e-6)
-        assert re.search(rf"{view} +{frame.shape[1]} features?, {len(frame)} observed", out)
+        assert re.search(rf"{view} +{frame.shape[1]:,} features?, {len(frame):,} observed", out)
 
 
 @pytest.mark.parametrize("case", SETTLED)
 def test_a_layout_that_settles_itself(case, run):
     files, frames = SETTLED[case]
     paths = saved(files)
-    check(mvg.read(paths), run(f"inspect {' '.join(paths)}").out, frames)
+    result = run(f"inspect {' '.join(paths)}")
+    check(mvg.read(paths), result.out, frames)
+    assert len(result.err.splitlines()) == (case in REMARKS)
+    assert REMARKS.get(case, "") in result.err
 
 
 @pytest.mark.parametrize("case", ASKING)
@@ -251,6 +410,51 @@ def test_one_error_lists_all_columns_in_doubt(write):
     text = in_columns(X, "gene", {"GC": X.mean() / 20}, {"spread": X.std(), "rank": X.mean()})
     with pytest.raises(ValueError, match="GC, spread, rank may be none"):
         mvg.read(write("a.txt", text))
+
+
+def test_files_of_one_sample_each_are_to_be_merged(write):
+    paths = [write(f"{i}.txt", csv(ENSEMBL.T[i], sep="\t", header=False)) for i in IDS[:3]]
+    with pytest.raises(ValueError, match="If each file is one sample, merge"):
+        mvg.read(paths)
+
+
+def test_accessions_turn_a_table_without_a_header(write, assert_views):
+    assert_views(mvg.read(write("a.csv", csv(ENSEMBL.T, header=False))), [ENSEMBL])
+
+
+def test_a_second_header_row_tells_a_samples_measures_apart(write, assert_views):
+    both = pd.concat({"raw_count": COUNTS, "scaled_estimate": X}).swaplevel().T
+    path = write("a.txt", csv(both.rename_axis(columns=["Hybridization REF", "gene"]), None, "\t"))
+    with pytest.raises(ValueError, match=r"keep_columns=\['\* raw_count'\]"):
+        mvg.read(path)
+    assert_views(mvg.read(path, keep_columns="* raw_count"), [COUNTS])
+
+
+def test_a_table_that_describes_the_features_is_no_view(write):
+    paths = [write("a.csv", csv(X, "patient")), write("b.csv", csv(X.describe().T[["min"]]))]
+    with pytest.raises(ValueError, match=r"b\.csv has a row for each feature of .*a\.csv"):
+        mvg.read(paths)
+
+
+def test_two_columns_that_pair_the_rows_differently_ask(write):
+    wells = [f"A{i:02}" for i in range(8)]
+    tables = {"a.csv": X[2:], "b.csv": P}
+    paths = [
+        write(k, csv(x.reset_index(names="Strain").set_axis(wells), "Well"))
+        for k, x in tables.items()
+    ]
+    with pytest.raises(ValueError, match=r"{'a': 'Well'} or id_column={'a': 'Strain'}"):
+        mvg.read(paths)
+
+
+def test_views_picks_from_a_long_table(write):
+    path = write("a.csv", long(["sample", "feature", "view", "value"]))
+    assert mvg.read(path, views=["protein"]).views == ["protein"]
+
+
+def test_a_pattern_leaves_dots_as_they_are(write):
+    path = write("a.csv", "sample,x\ns.1.bam,1\ns.2.bam,2\n")
+    assert mvg.read(path, id_pattern=r"(.*).bam").sample_ids.tolist() == ["s.1", "s.2"]
 
 
 def test_a_sample_of_words_is_no_annotation(write):

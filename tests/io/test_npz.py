@@ -38,6 +38,20 @@ def test_one_file_for_each_view(xs, tmp_path, assert_views):
     assert_views(graph, xs[:2])
 
 
+def test_an_array_of_more_axes_beside_matrices_is_a_view_only_by_name(xs, tmp_path):
+    np.savez(path := tmp_path / "d.npz", a=xs[0], b=xs[1], photos=np.ones((12, 3, 3)) / 2)
+    with pytest.warns(UserWarning, match="left out photos"):
+        assert mvg.read(path).views == ["a", "b"]
+    assert mvg.read(path, views=["a", "photos"])["photos"].x.shape == (12, 9)
+
+
+def test_images_that_may_have_their_samples_last_ask(tmp_path):
+    np.save(path := tmp_path / "d.npy", np.ones((8, 8, 50)) / 2)
+    with pytest.raises(ValueError, match=r"8 × 8 × 50 .*transpose=True for the last"):
+        mvg.read(path)
+    assert mvg.read(path, transpose=True)["d"].x.shape == (50, 64)
+
+
 class Touch:
     def __init__(self, path):
         self.path = path

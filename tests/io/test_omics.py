@@ -76,7 +76,7 @@ def test_bad_files_are_named(modalities, tmp_path, free_memory, monkeypatch):
     with pytest.raises(MemoryError, match=r"rna\.h5ad needs"):
         mvg.read(path)
     monkeypatch.setitem(sys.modules, "anndata", None)
-    with pytest.raises(ImportError, match=r"mvgraph\[omics\]"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[omics\]"'):
         mvg.read(path)
 
 
@@ -86,6 +86,14 @@ def test_a_modalitys_layers_and_embeddings_are_views(modalities, xs, assert_view
     graph = mvg.read(mudata.MuData(modalities), views=["rna:X_pca", "rna:twice"], obs="kind")
     assert_views(graph, [xs[2][:10], 2 * xs[0][:10]])
     assert graph.obs["kind"].tolist() == list("BT" * 5)
+
+
+def test_the_command_line_takes_modalities_and_embeddings(modalities, xs, run):
+    modalities["rna"].obsm["X_pca"] = xs[2][:10]
+    mudata.MuData(modalities).write("cells.h5mu")
+    out = run("inspect cells.h5mu --view rna:X_pca --view adt --labels kind").out
+    for fact in "5 features, 10 observed", "7 features, 8 observed", "2 classes, for 12 samples":
+        assert fact in out
 
 
 def test_batches_of_the_same_features_are_one_view(modalities, xs, assert_views):

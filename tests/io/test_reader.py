@@ -5,7 +5,7 @@ import mvgraph as mvg
 TABLE = "id,a,b\nP1,1.5,2\nP2,3.5,4\n"
 
 
-@pytest.mark.parametrize("suffix", [".mat", ".npz", ".npy", ".xlsx", ".csv.gz"])
+@pytest.mark.parametrize("suffix", [".mat", ".npz", ".npy", ".xlsx", ".xls", ".csv.gz"])
 @pytest.mark.parametrize("text", ["", "<html>" + "Not found. " * 20])
 def test_an_empty_or_wrong_kind_of_file_is_named(suffix, text, tmp_path):
     (path := tmp_path / f"bad{suffix}").write_text(text)
@@ -32,6 +32,8 @@ def test_what_is_no_file(tmp_path, xs):
         {"transpose": ["typo"]},
         {"id_column": "typo"},
         {"skip_columns": ["typo"]},
+        {"keep_columns": ["a", "typo"]},
+        {"keep_columns": {"t": "typo"}},
         {"decimal": ";"},
     ],
 )

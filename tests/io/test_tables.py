@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 
 import numpy as np
 import pandas as pd
@@ -168,7 +170,7 @@ def test_a_comma_that_may_group_thousands_needs_the_option(write, assert_views):
         (CLEAN.replace("b c", ""), "no name for column 3"),
         ("sample,subtype\nP1,Basal\nP2,Her2\n", "labels="),
         ("diet\nfish\nsun\nfish\n", "no column of numbers"),
-        (b"PK\3\4" + bytes(range(256)), "no kind of file that can be read"),
+        (b"\x89PNG" + bytes(range(256)), "no kind of file that can be read"),
     ],
 )
 def test_a_bad_table_is_named_with_its_fault(text, message, write):
@@ -189,12 +191,53 @@ def test_a_truncated_gzip_file_is_damaged(tmp_path):
         mvg.read(tmp_path / "t.csv.gz")
 
 
-def test_batches_keep_values_and_line_numbers(write, monkeypatch, assert_views):
-    monkeypatch.setattr("mvgraph.io.tables.delimited._BATCH_CELLS", 1)
-    text = "id,a,b\n" + "".join(f"s{i},{i}.5,{-i}\n" for i in range(1200))
-    assert_views(mvg.read(write("t.csv", text)), [[[i + 0.5, -i] for i in range(1200)]])
-    with pytest.raises(ValueError, match="line 1102, column 'a'"):
-        mvg.read(write("t.csv", text.replace("1100.5", "?")))
+def test_a_word_far_down_keeps_the_numbers_above_it(write, assert_views):
+    rows = 300_000  # pandas parses so many in several batches, of which only the last has a word
+    path = write("t.csv", "a;b\n" + "0,5;1\n" * rows + "?;2\n")
+    with pytest.raises(ValueError, match="line 300002, column 'a'"):
+        mvg.read(path)
+    assert_views(mvg.read(path, na_values="?"), [[[0.5, 1]] * rows + [[np.nan, 2]]])
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize("cell", ["1,5", "1234,567", "0,125"])
+def test_only_groups_of_three_digits_are_thousands(cell, separator, write):
+    rows = [["id", "a"], ["P1", '"1,234.5"'], ["P2", f'"{cell}"']]
+    with pytest.raises(ValueError, match=f"'{cell}' is not a number"):
+        mvg.read(write("t.txt", "\n".join(map(separator.join, rows))), decimal=".")
+
+
+def test_a_first_sample_of_one_word_is_no_row_of_units(write):
+    a = write("a.csv", "name,x,y\nann,n.d.,n.d.\nbob,1.5,2\ncy,2.5,3\n")
+    b = write("b.csv", "name,z\nann,1\nbob,2\n")
+    with pytest.raises(ValueError, match=r"line 2, column 'x': 'n\.d\.' is not a number"):
+        mvg.read([a, b])
+    assert mvg.read([a, b], na_values="n.d.").sample_ids.tolist() == ["ann", "bob", "cy"]
+
+
+def test_a_sample_without_any_value_is_left_out_aloud(write, assert_views):
+    with pytest.warns(UserWarning, match="left out empty sample P4"):
+        assert_views(mvg.read(write("t.csv", CLEAN + "P4,,NA,\n")), [VALUES])
+
+
+@pytest.mark.parametrize("suffix", [".bz2", ".xz", ""])
+@pytest.mark.parametrize("module", [gzip, bz2, lzma])
+def test_compression_is_told_by_the_first_bytes(module, suffix, write, assert_views):
+    assert_views(mvg.read(write(f"t{suffix}", module.compress(CLEAN.encode()))), [VALUES])
+
+
+def test_a_code_page_is_announced_and_can_be_named(write):
+    path = write("t.csv", "id,věk,čas\nP1,1,2\n".encode("cp1250"))
+    with pytest.warns(UserWarning, match="read as Windows-1252.*encoding="):
+        mvg.read(path)
+    assert mvg.read(path, encoding="cp1250").column_names("t").tolist() == ["věk", "čas"]
+
+
+def test_utf16_without_a_mark_can_be_named(write, assert_views):
+    path = write("t.csv", CLEAN.encode("utf-16-le"))
+    with pytest.raises(ValueError, match="encoding='utf-16-le'"):
+        mvg.read(path)
+    assert_views(mvg.read(path, encoding="utf-16-le"), [VALUES])
 
 
 def test_a_table_that_unpacks_beyond_memory_is_refused(write, free_memory):

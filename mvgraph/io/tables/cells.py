@@ -3,31 +3,48 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from mvgraph.io.excerpts import spaced
 from mvgraph.io.options import Options
 
 MISSING = frozenset(
     {"", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None"}
 )
 NO_LEVEL = MISSING - {"None"}  # "None" is a common name for a class, as of untreated samples
+OTHER_MARK = {".": ",", ",": "."}
 _SPACES = " '’\u00a0\u202f"  # these group thousands, and never mark decimals
-_NUMBER = re.compile(
-    rf"[+−-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|\d{{1,3}}([.,{_SPACES}]\d{{3}})+([.,]\d+)?"
-    r"|inf(inity)?)|true|false",
-    re.I | re.A,
-)
 _STARTS = frozenset("0123456789+−-.,iItTfF")
-_IN_DOUBT = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
+Row = list[str]
+
+
+class Marks(NamedTuple):
+    """The decimal mark, and the one that groups thousands if there is any."""
+
+    decimal: str
+    thousands: str = ""
+
+
+def _grammar(marks: Marks) -> re.Pattern[str]:
+    point, groups = re.escape(marks.decimal), marks.thousands + _SPACES
+    return re.compile(
+        rf"[+−-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+)(?:{point}\d*)?|{point}\d+)"
+        r"(?:e[+-]?\d+)?|[+−-]?inf(?:inity)?|true|false",
+        re.I | re.A,
+    )
+
+
+_with_point = _grammar(Marks(".", ",")).fullmatch
+_with_comma = _grammar(Marks(",", ".")).fullmatch
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number, with either decimal mark, or a truth value."""
-    return _NUMBER.fullmatch(cell) is not None
+    return cell[:1] in _STARTS and bool(_with_point(cell) or _with_comma(cell))
 
 
 def is_text(cell: str) -> bool:
@@ -45,61 +62,71 @@ def is_padded(cell: str) -> bool:
     return len(cell) > 1 and cell[0] == "0" and cell.isdecimal()
 
 
-def plain_spelling(level: str) -> str:
-    """A level without what differs when several people type it: case, width and a final point."""
-    return unicodedata.normalize("NFKC", level).lower().rstrip(".")
+def as_text(value: Any, decimal: str = ".") -> str:
+    """A value as a cell of a text file would have it."""
+    if isinstance(value, float):
+        return "" if value != value else str(value).removesuffix(".0").replace(".", decimal)
+    return str(value).strip()
 
 
-def one_spelling(cells: Sequence[str], preferred: Sequence[str] = ()) -> dict[str, str]:
-    """For each distinct cell, the `preferred` or else the most common spelling of its level."""
-    counts = Counter(cells)
-    spellings: dict[str, str] = {}
-    for level in *preferred, *sorted(counts, key=lambda level: (-counts[level], level)):
-        spellings.setdefault(plain_spelling(level), level)
-    # Where case is all that tells the levels apart, as in AA, Aa and aa, it is meant.
-    return {c: spellings[plain_spelling(c)] if len(spellings) > 1 else c for c in counts}
+def split_frame(
+    frame: pd.DataFrame, marks: Marks, options: Options
+) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """All cells as numbers, and as text the columns that hold more. It alters `frame`."""
+    others = [j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]
+    stored = frame.take(others, axis=1).to_numpy(dtype=object, na_value="").ravel("F").tolist()
+    texts = [x.strip() if isinstance(x, str) else as_text(x, marks.decimal) for x in stored]
+    frame.isetitem(others, to_numbers(texts, marks).reshape(-1, len(frame)).T)
+    numbers = np.require(frame.to_numpy(dtype=np.float64), requirements="W")
+    for unknown in to_numbers(list(options.na_values), marks):
+        numbers[numbers == unknown] = np.nan
+    columns = np.array(texts, dtype=object).reshape(-1, len(frame))
+    return numbers, dict(zip(others, columns, strict=True))
 
 
-class Marks(NamedTuple):
-    """The decimal mark. Once it is `settled`, the other one may group thousands."""
+def to_numbers(cells: Sequence[str], marks: Marks) -> np.ndarray:
+    """Convert cells, with NaN for those that are no number under these marks."""
+    valid = _grammar(marks).fullmatch
+    plain = str.maketrans("−" + marks.decimal, "-.", marks.thousands + _SPACES)
+    truth = {"true": "1", "false": "0"}
+    numbers = np.full(len(cells), np.nan)
+    # Few words start like a number, so a column of names costs little.
+    for i in [i for i, cell in enumerate(cells) if cell[:1] in _STARTS and valid(cell)]:
+        numbers[i] = float(truth.get(cells[i].lower()) or cells[i].translate(plain))
+    return numbers
 
-    decimal: str
-    settled: bool
+
+def evident_marks(rows: Sequence[Row], separator: str) -> Marks | None:
+    """The marks, if some number has only one reading, as 0.5 and 1,234.5 have but 1.234 has not."""
+    marked = [cell for row in rows for cell in row if "." in cell or "," in cell]
+    marked = list(filter(is_number, spaced(marked, 100)))
+    points = [cell for cell in marked if not _with_comma(cell)]
+    commas = [cell for cell in marked if not _with_point(cell)]
+    if not (points or commas):
+        return None
+    decimal, telling = (".", points) if len(points) >= len(commas) else (",", commas)
+    other = OTHER_MARK[decimal]
+    # A column of fractions may have been pasted in with the other mark, unless that needs quotes.
+    grouped = any(other in cell for cell in (marked if other == separator else telling))
+    return Marks(decimal, other if grouped else "")
 
 
-def find_marks(
-    origin: str, rows: Sequence[Sequence[str]], separator: str, options: Options
-) -> Marks:
-    """Tell from some rows whether 1.234 is a fraction or a thousand, or else ask."""
-    if options.decimal:
-        return Marks(options.decimal, True)
-    cells = [cell for row in rows for cell in row if "." in cell or "," in cell]
-    telling = (cell for cell in cells if is_number(cell) and not _IN_DOUBT.fullmatch(cell))
-    if clear := list(map(_decimal_mark, islice(telling, 25))):
-        return Marks(max(".,", key=clear.count), True)
-    marked = list(filter(is_number, cells))
+def usual_marks(origin: str, rows: Sequence[Row], separator: str, options: Options) -> Marks:
+    """For numbers that all look like 1.234: the separator's usual decimal mark, or else ask."""
     usual = "," if separator == ";" else "."
+    columns = [column for column in zip(*rows, strict=False) if any(map(is_marked, column))]
+    marked = [cell for column in columns for cell in column if is_marked(cell)]
     if not marked:
-        return Marks(usual, False)
-    mark = max(".,", key=[cell[-4] for cell in marked].count)
-    other = ",."[mark == ","]
-    # Small whole numbers beside those with three decimals speak for thousands, above all in the
-    # same column: no program writes both 147 and 1.710 unless it groups digits.
-    columns = [" ".join(column) for column in zip(*rows, strict=True)]
-    whole = [re.findall(r"(?<!\S)-?([1-9]\d*)(?!\S)", column) for column in columns]
-    small = any(max(map(len, column), default=0) == 3 for column in whole)
-    mixed = [
-        c
-        for column, own in zip(columns, whole, strict=True)
-        if own
-        for c in _IN_DOUBT.findall(column)
-    ]
-    if (mark, separator) == (".", ",") or (mark == usual and not (mixed or small)):
-        return Marks(mark, False)
-    sure = marked if small and mark == separator else mixed
-    if len(sure) >= 5 and any(cell.endswith("0") for cell in sure):
-        return Marks(other, True)
-    example = next(cell for cell in marked if mark in cell)
+        return Marks(usual)
+    example = next((cell for cell in marked if usual not in cell), marked[0])
+    mark, other = example[-4], OTHER_MARK[example[-4]]
+    # Programs write 147 beside 1.710 when they group digits. A 0 or 1 may be a fraction's floor.
+    whole = {cell for column in columns for cell in column if cell.isdecimal()} - {"0", "1"}
+    longest = max((len(cell) for row in rows for cell in row if cell.isdecimal()), default=0)
+    if mark == usual and (separator == "," or not (whole or longest == 3)):
+        return Marks(usual)
+    if mark == separator and longest == 3:
+        return Marks(other, mark)
     raise ValueError(
         f"{origin} holds numbers such as {example}, whose {mark!r} could mark thousands or "
         f"decimals. If it is {example.replace(mark, '')}, pass {options.advice('decimal', other)}; "
@@ -107,24 +134,11 @@ def find_marks(
     )
 
 
-def _decimal_mark(number: str) -> str:
-    last = number[max(number.rfind("."), number.rfind(","))]
-    return last if number.count(last) == 1 else ",."[last == ","]
-
-
-def to_numbers(cells: list[str], marks: Marks) -> np.ndarray:
-    """Convert cells, with NaN for those that are no number under these marks."""
-    point = re.escape(marks.decimal)
-    groups = _SPACES + (",."[marks.decimal == ","] if marks.settled else "")
-    valid = re.compile(
-        rf"[+−-]?(([1-9]\d{{0,2}}([{groups}]\d{{3}})+|\d+)({point}\d*)?|{point}\d+)(e[+-]?\d+)?"
-        r"|[+−-]?inf(inity)?|true|false",
-        re.I | re.A,
-    ).fullmatch
-    plain = str.maketrans("−" + marks.decimal, "-.", groups)
-    truth = {"true": "1", "false": "0"}
-    numbers = np.full(len(cells), np.nan)
-    # Few words start like a number, so a column of names costs little.
-    for i in [i for i, cell in enumerate(cells) if cell[:1] in _STARTS and valid(cell)]:
-        numbers[i] = float(truth.get(cells[i].lower()) or cells[i].translate(plain))
-    return numbers
+def rare_spellings(cells: Iterable[str], preferred: Sequence[str] = ()) -> dict[str, str]:
+    """Each cell that differs from a commoner or `preferred` one in case, width or a final point."""
+    counts, usual, rare = Counter(cells), dict[str, str](), {}
+    for cell in *preferred, *sorted(counts, key=lambda cell: (-counts[cell], cell)):
+        first = usual.setdefault(unicodedata.normalize("NFKC", cell).lower().rstrip("."), cell)
+        if first != cell and cell not in preferred:
+            rare[cell] = first
+    return rare

@@ -1,177 +1,151 @@
-"""The view in a table that has its samples in columns, between annotations of the features."""
+"""Turn a table that has its samples in columns, between annotations of the features."""
 
-import glob
 import re
 import warnings
-from collections import Counter, defaultdict
-from fnmatch import fnmatchcase
-from itertools import groupby, takewhile
+from collections import defaultdict
+from dataclasses import replace
+from itertools import compress, takewhile
 
 import numpy as np
-import pandas as pd
 
 from mvgraph.io import ids
-from mvgraph.io.contents import Contents, Part, listing
-from mvgraph.io.tables.keys import Keys
-from mvgraph.io.tables.names import ANNOTATION, SAMPLE_NAME, has_digit, stem
-from mvgraph.io.tables.table import Table
-from mvgraph.io.tables.text import spaced
+from mvgraph.io.excerpts import listing, spaced
+from mvgraph.io.ids import Names
+from mvgraph.io.tables.closing import count_summaries
+from mvgraph.io.tables.names import has_digit, in_a_series
+from mvgraph.io.tables.sides import Sides
+from mvgraph.io.tables.table import Table, matches
 
+#: Whole headings that formats give to numbers which describe a feature.
+_ANNOTATION = re.compile(r"(entrez.?)?(gene.?)?id|entrez|length|start|end|chr|strand", re.I)
+#: Words that put a column in doubt: of a statistic, and of one among several measures.
+_STATISTIC = re.compile(
+    r"(?<![a-z\d])(base)?(mean|median|ave(expr|rage)?|min|max|sum|total|sd|(log2?)?f(c|old.?change)|"
+    r"p.?val(ue)?|padj|fdr|score)(?![a-z])",
+    re.I,
+)
 _MEASURE = re.compile(
-    r"intensity|lfq|ibaq|count|[tc]pm|[fr]pkm|abundance|ratio(?!n)|p\W?val|signal|peptides", re.I
+    r"intensity|lfq|ibaq|count|[tc]pm|[fr]pkm|abundance|ratio(?!n)|p\W?val|signal|peptides|"
+    r"length|estimate|norm(?!al\b|al[\d_]|o)",
+    re.I,
 )
 
 
-def read_columns(table: Table, keys: Keys, samples: list[pd.Index]) -> Contents:
-    """Take the block of values as the view. `samples` are the IDs that other files have."""
-    naming = [*keys.likely[:1], *keys.numbering]
-    others = {*table.text_columns, *naming}
-    block = [j for j in table.kept or table.free if j not in others]
-    if table.annotations is not None and not table.kept:
-        block = [j for j in table.free if j >= table.annotations]
-    elif block and table.header and not table.kept:
-        block = _find_samples(table, block, samples)
+def turn(sides: Sides, samples: list[Names]) -> Table:
+    """The table with a row for each sample, and their IDs in column 0 if they have any."""
+    table, block = sides.table, _sample_columns(sides, samples)
     if not block:
         raise ValueError(f"{table.origin} has no column of numbers. Name its separator=.")
+    naming = sides.naming
+    if naming is None:
+        naming = next((j for j in table.free if j not in block), None)
+    if not table.kept:
+        table.leave_out_columns(set(table.free) - {*block, naming})
 
-    outside = sorted(set(table.free).difference(block), key=lambda j: j in keys.numbering)
-    key = next(iter(keys.likely or outside), None)
-    table.note_left_out([j for j in outside if j != key])
-    sample_ids = pd.Index([table.names[j] for j in block], dtype=object) if table.header else None
-    features = None if key is None else table.cells(key)
-    values = table.values(block).T
-    return Contents([Part(table.name, table.origin, values, sample_ids, features, table.options)])
-
-
-def _find_samples(table: Table, numeric: list[int], samples: list[pd.Index]) -> list[int]:
-    """Of the columns of numbers, those that are samples.
-
-    Annotations lie at the block's ends, or beyond a column of text. One that is odd in both name
-    and values is left out, and one that is odd in just one way is in doubt.
-    """
-    names, texts = table.names, sorted(table.text_columns)
-    cut = ids.cut(pd.Index(names, dtype=object), table.options.id_pattern)
-    known = {j for others in spaced(samples, 6) for j in np.flatnonzero(cut.isin(others)).tolist()}
-    numeric = [j for j in numeric if j in known or not ANNOTATION.fullmatch(names[j])] or numeric
-    _refuse_several_measures(table, [names[j] for j in numeric])
-
-    def weight(run: list[int]) -> tuple[int, int, int]:
-        return len(known.intersection(run)), sum(has_digit(names[j]) for j in run), len(run)
-
-    runs = [list(run) for _, run in groupby(numeric, lambda j: sum(t < j for t in texts))]
-    run = max(reversed(runs), key=weight)
-    odd = _odd_names(table, run) - known
-    core = [j for j in run if j not in odd] or run
-    if any(core[0] < j < core[-1] for j in odd.intersection(run)):  # then names are no sign
-        core, odd = run, set()
-
-    block, doubtful = set(numeric) - odd.difference(run), []
-    for j in block - known:
-        inner = core[0] < j < core[-1]
-        if inner or (j not in odd and _named_alike(names, j, core)):
-            continue
-        if j not in run:
-            doubtful.append(j)
-        else:
-            unlike, unrelated = _compare(table, j, [k for k in core if k != j])
-            if j in odd and unlike:
-                block.remove(j)
-            elif j in odd or unlike or (unrelated and not has_digit(names[j])):
-                doubtful.append(j)
-    # A column of words that is named like the samples is a sample with a fault.
-    block.update(j for j in texts if j in table.free and _named_alike(names, j, core))
-    if doubtful:
-        raise ValueError(_in_doubt(table, sorted(block), sorted(doubtful)))
-    return sorted(block)
+    numbers = np.empty((1 + len(table), len(block)))
+    numbers[0], numbers[1:] = np.nan, table.numbers[:, block]
+    typed = {0: np.array([table.names[j] for j in block], dtype=object)}
+    features = None if naming is None else table.cells(naming).tolist()
+    worded = {i for j in block if j in table.words for i in np.flatnonzero(table.words[j]).tolist()}
+    if worded:
+        columns = [table.cells(j).to_numpy() for j in block]
+        typed |= {1 + i: np.array([cells[i] for cells in columns], dtype=object) for i in worded}
+    return replace(
+        table,
+        options=replace(table.options, keep_columns=()),
+        header=features and ["", *features],
+        numbers=numbers.T,
+        typed=typed,
+        lines=np.append(0, table.lines),
+        turned=True,
+    )
 
 
-def _named_alike(names: list[str], j: int, core: list[int]) -> bool:
-    if SAMPLE_NAME.search(names[j]):
-        return True
-    own = stem(names[j])
-    return has_digit(own) and any(stem(names[k]) == own for k in spaced(core, 50) if k != j)
+def _sample_columns(sides: Sides, samples: list[Names]) -> list[int]:
+    """The columns of numbers, but for known annotations. One error lists all that are in doubt."""
+    table, names, options = sides.table, sides.table.names, sides.table.options
+    if table.first_sample is not None:
+        return [j for j in table.kept or table.free if j >= table.first_sample]
+    if not table.header:
+        return sides.block
+    cut = ids.cut(names, options.id_pattern)
+    known = {j for j, name in enumerate(cut) if any(name in others for others in samples)}
+    named = known.union(j for j in sides.block if names[j] in options.keep_columns)
+    block = [j for j in sides.block if j in named or not _ANNOTATION.fullmatch(names[j])]
+    columns = [j for j in table.kept or table.free if j != sides.naming]
+    serial = known.union(compress(columns, in_a_series([names[j] for j in columns])))
+    if block and not table.kept:
+        _refuse_several_measures(table, [names[j] for j in block])
+        if doubts := [names[j] for j in _doubtful(table, block, serial) if j not in known]:
+            raise ValueError(
+                f"{table.origin} has its samples in columns, but {listing(doubts, 100)} may be "
+                f"none. If so, pass {options.add('skip_columns', dict.fromkeys(doubts))}; "
+                f"otherwise {options.advice('keep_columns', ['*'])}."
+            )
+    # A column of words in the samples' series is a sample, with categories or with a fault.
+    starts = {names[j][:1] for j in block}
+    worded = [j for j in table.text_columns & serial if not block or names[j][:1] in starts]
+    return sorted(block + [j for j in worded if j in columns])
 
 
-def _odd_names(table: Table, run: list[int]) -> set[int]:
-    """The columns whose names lack the digits or the punctuation that most of `run` have."""
-
-    def marks(name: str) -> str:
-        return re.sub(r"[^\W_]", "", name)
-
-    seen = [table.names[j] for j in spaced(run, 200)]
-    numbered = list(filter(has_digit, seen))
-    if 2 * len(numbered) < len(seen):
-        return set()
-    usual, count = Counter(map(marks, numbered)).most_common(1)[0]
-    starts = {name[:2] for name in numbered if marks(name) == usual}
-
-    def is_odd(name: str) -> bool:
-        if not has_digit(name):
-            return not any(other.startswith(name) for other in numbered)  # WT beside WT2
-        return count >= 0.8 * len(seen) and name[:2] not in starts and marks(name) != usual
-
-    return {j for j in table.free if is_odd(table.names[j])}
+def _doubtful(table: Table, block: list[int], serial: set[int]) -> list[int]:
+    """Statistics by name, and columns outside any series whose places or values stand out."""
+    doubts = {j for j in block if _STATISTIC.search(table.names[j])}
+    if len(doubts) == len(block):  # then the word names the measure
+        doubts = set()
+    numbered = [j for j in block if has_digit(table.names[j]) and j not in doubts]
+    span = range(numbered[0], numbered[-1] + 1) if 2 * len(numbered) >= len(block) else block
+    odd = set(block).difference(span)
+    rest = [j for j in block if j not in doubts and j not in odd]
+    if len(rest) > 3 and not serial.issuperset(rest):
+        x = spaced(table.numbers, 500)[:, rest]
+        odd.update(compress(rest, unlike := _unlike(x)))
+        rest, x = list(compress(rest, ~unlike)), x[:, ~unlike].T
+        first, last = (count_summaries(y, min(3, len(y) - 3), apart=True) for y in (x[::-1], x))
+        odd.update(rest[:first], rest[len(rest) - last :])
+    return sorted(doubts | (odd - serial))
 
 
-def _compare(table: Table, j: int, others: list[int]) -> tuple[bool, bool]:
-    """Whether a column's values are of another kind than the others', and whether unrelated."""
-    x = spaced(table.numbers, 500)[:, [j, *spaced(others, 30)]]
-    filled = ~np.isnan(x)
-    if not others or not filled[:, 0].any():
-        return bool(others) and not has_digit(table.names[j]), False
+def _unlike(x: np.ndarray) -> np.ndarray:
+    """For each column, whether its values are of another kind or size, or unrelated to the rest."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of empty and constant columns
-        fractional = (filled & (x != np.floor(x))).any(axis=0)
-        level = np.nanmedian(abs(x), axis=0)
-        whole = not fractional[0] and fractional[1:].mean() > 0.9 and level[0] > 0 and len(x) > 2
-        larger = level[0] > 10 * max(np.nanmax(level[1:]), 1)
-        related = np.corrcoef(np.arcsinh(np.nan_to_num(x)).T)[-1]
-        unrelated = len(x) >= 30 and related[0] < np.median(related[1:-1]) - 0.4
-    return bool(whole or larger), bool(unrelated)
-
-
-def _in_doubt(table: Table, block: list[int], doubtful: list[int]) -> str:
-    options, doubts = table.options, [table.names[j] for j in doubtful]
-    pattern = _pattern([table.names[j] for j in block if j not in doubtful] or doubts)
-    left_out = set(table.free).difference(block, table.text_columns)
-    too_wide = any(fnmatchcase(table.names[j], pattern) for j in left_out)
-    every = [table.names[j] for j in block] if too_wide else [pattern, *doubts]
-    return (
-        f"{table.origin} has its samples in columns, but {listing(doubts, 100)} may be none. "
-        f"If so, pass {options.advice('skip_columns', [*options.skip_columns, *doubts])}; "
-        f"otherwise {options.advice('keep_columns', every)}."
-    )
+        fractional = (x % 1 > 0).any(axis=0)
+        size = np.log10(np.nanmedian(np.where(x != 0, abs(x), np.nan), axis=0))
+        unlike = (fractional != (fractional.mean() > 0.5)) & ~np.isnan(size)
+        unlike |= abs(size - np.nanmedian(size)) > 1
+        if len(x) < 30:
+            return unlike
+        z = np.arcsinh(np.nan_to_num(x))
+        z = (z - z.mean(axis=0)) / z.std(axis=0)
+        related = np.nanmedian(z, axis=1) @ z / len(z)
+        return unlike | (related < np.nanmedian(related) - 0.4)
 
 
 def _refuse_several_measures(table: Table, names: list[str]) -> None:
     """Some programs write a column for each sample and measure: Intensity A, LFQ intensity A."""
-    endings = Counter(name.rpartition(" ")[2] for name in names)
-    families = defaultdict(list)
-    for name in names:
-        head, _, ending = name.rpartition(" ")
-        recurs = endings[ending] > 1 and len(ending) > 1 and not ending.isdecimal()
-        # A measure's name alone heads its total over the samples.
-        measures = [] if _MEASURE.fullmatch(name) else _MEASURE.findall(name.lower())
-        families[" ".join(measures) or (head if recurs else "")].append(name)
-    patterns = {key: _pattern(group) for key, group in families.items() if key and len(group) > 1}
-    rest = [name for key, group in families.items() if key not in patterns for name in group]
-    if len(patterns) > 1 or (patterns and len(rest) > 3):
-        kinds = [families[key][0] if p == "*" else p for key, p in patterns.items()]
-        best = max(patterns, key=lambda key: ("lfq" in key, "intensity" in key))
+    kinds = defaultdict(list)
+    for name in names:  # a measure's name alone heads its total over the samples
+        kinds[() if _MEASURE.fullmatch(name) else (*_MEASURE.findall(name.lower()),)].append(name)
+    groups = [kind for kind, group in kinds.items() if len(group) > 1]
+    ranked = sorted(filter(None, groups), key=lambda kind: (-len(kinds[kind]), -len(kind)))
+    patterns = list(filter(None, (_pattern(kinds[kind], names) for kind in ranked)))
+    if len(groups) > 1 and patterns:
+        choices = [table.options.advice("keep_columns", [pattern]) for pattern in patterns[:4]]
+        choices += [table.options.add("skip_columns", patterns)] if len(ranked) == 1 else []
+        shown = [name for kind, group in kinds.items() for name in group[: 1 if kind else 100]]
         raise ValueError(
-            f"{table.origin} has several kinds of columns: {listing([*kinds, *rest], 100)}. Choose "
-            f"the samples' values, as in {table.options.advice('keep_columns', [patterns[best]])}."
+            f"{table.origin} has several kinds of columns, such as {listing(shown, 100)}. Choose "
+            f"the samples' values, as in {' or '.join(choices)}."
         )
 
 
-def _pattern(names: list[str]) -> str:
-    """A pattern for `keep_columns`, of the words that all names start with, or else end with."""
-    words = [re.findall(r"[^\W\d_]+|\d+|.", name) for name in names]
+def _pattern(group: list[str], names: list[str]) -> str | None:
+    """The first or last words of `group` with a wildcard, if no other of the `names` has them."""
 
-    def shared(lists: list[list[str]]) -> list[str]:
-        same = takewhile(lambda column: len(set(column)) == 1, zip(*lists, strict=False))
-        return [column[0] for column in same]
+    def shared(step: int) -> str:
+        words = zip(*(re.split(r"([ ._])", name)[::step] for name in group), strict=False)
+        return "".join([same[0] for same in takewhile(lambda w: len(set(w)) == 1, words)][::step])
 
-    if start := "".join(shared(words)):
-        return glob.escape(start[: start.rfind(" ") + 1] or start) + "*"
-    return "*" + glob.escape("".join(shared([w[::-1] for w in words])[::-1]))
+    patterns = f"{shared(1)}*", f"*{shared(-1)}"
+    return next((p for p in patterns if [n for n in names if matches(n, [p])] == group), None)

@@ -1,95 +1,92 @@
 """From delimited text to a `Table`. pandas parses the numbers, and IDs stay as they were typed."""
 
 import csv
+import heapq
 import io
+import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mvgraph.io.excerpts import listing, spaced
 from mvgraph.io.files import check_fits, plain_name
 from mvgraph.io.options import SEPARATORS, Options
-from mvgraph.io.tables.cells import MISSING, Marks, find_marks, is_marked, to_numbers
+from mvgraph.io.tables import cells, text
+from mvgraph.io.tables.cells import Marks, Row
 from mvgraph.io.tables.head import Head, read_head
 from mvgraph.io.tables.names import ID_HEADING
 from mvgraph.io.tables.table import Table
-from mvgraph.io.tables.text import (
-    COMMENT,
-    Record,
-    columns_of,
-    extent,
-    find_records,
-    find_separator,
-    read_lines,
-    spaced,
-    split,
-)
+from mvgraph.io.tables.text import COMMENT, Record, split
 
 _BYTES_PER_CELL = 24  # float64, in the table and in two copies on the way to the graph
 _BYTES_PER_TEXT = 70
-_BATCH_CELLS = 1_000_000
-_BATCH_ROWS = 500  # pandas pays for each column of each batch, so wide batches must not be short
 
 
-def read_delimited(path: Path, name: str, options: Options, *, as_text: bool = False) -> Table:
-    """Parse a text file. With `as_text`, every column is kept as it was typed."""
-    lines, encoding = read_lines(path, options)
+def read_delimited(path: Path, name: str, options: Options) -> Table:
+    """Parse a text file."""
+    lines, encoding = text.read_lines(path, options)
     spaces = plain_name(path).suffix.lower() not in (".csv", ".tsv", ".tab")
-    rest = lines[options.skip_lines :] if options.skip_lines else lines
     try:
-        separator = options.separator or find_separator(rest, spaces=spaces)
-        table = parse_lines(str(path), name, lines, separator, options, as_text=as_text)
+        rest = lines[options.skip_lines :]
+        separator = options.separator or text.find_separator(rest, spaces=spaces)
+        table = parse_lines(str(path), name, lines, separator, options, None)
     except (csv.Error, pd.errors.ParserError) as error:
         raise ValueError(
             f"{path} is damaged, or has a quote that is never closed ({str(error).strip()})."
         ) from error
     word = next(word for word, mark in SEPARATORS.items() if mark == separator)
     table.notes[:0] = [f"encoding {encoding}", f"separator {word}"]
+    if encoding == "cp1252" and not options.encoding:
+        table.remarks.append("read as Windows-1252, so name its encoding= if letters look wrong")
     return table
 
 
 def parse_lines(
-    origin: str, name: str, lines: list[str], separator: str, options: Options, *, as_text: bool
+    origin: str, name: str, lines: list[str], separator: str, options: Options, marks: Marks | None
 ) -> Table:
-    """Parse lines whose separator is known."""
+    """Parse lines whose separator is known, and perhaps their `marks`."""
     gct = _gct_sizes(lines)
-    records = find_records(origin, lines, separator, options.skip_lines or (2 if gct else 0))
+    records = text.find_records(origin, lines, separator, options.skip_lines or (2 if gct else 0))
+    if options.closing_rows:
+        records = records[: max(1, len(records) - options.closing_rows)]
+    widths = text.count_cells(records, separator)
+    trimmed = _pad_trimmed(records, widths, separator)
     head = read_head(origin, records, separator, options)
-    geo = any(text.startswith("!series_matrix_table_begin") for _, text in records[: head.start])
     if gct:
-        head.start = 1 + gct[3]
-    body = _rows(origin, records[head.start :], separator, head.width, options)
+        head = head._replace(start=1 + gct[3])
+    rows = list(zip(records, widths, strict=True))[head.start :]
+    body = _body(origin, rows, separator, head.width, options)
     if gct and len(body) != gct[0]:
         raise ValueError(
             f"{origin} has {len(body):,} rows, but its second line says {gct[0]:,}. Download it "
             "again, or remove the first two lines."
         )
-    check_fits(origin, (_BYTES_PER_CELL + as_text * _BYTES_PER_TEXT) * len(body) * head.width)
+    places, texts = zip(*body, strict=True)
+    seen = [split(row, separator) for row in spaced(texts, 12)]
+    typed = _columns_of_names(head, seen, options)
+    words = len(typed) + sum(map(cells.is_text, seen[-1]))
+    check_fits(origin, len(texts) * (_BYTES_PER_CELL * head.width + _BYTES_PER_TEXT * words))
+    names = {0} if options.as_text else typed - {1}
+    marks = marks or _find_marks(origin, texts, names, separator, options)
+    frame = _parse(texts, separator, head.width, typed, marks, options.na_values)
+    if len(frame) != len(texts):
+        raise ValueError(f"{origin} has a quote that is never closed. Remove it.")
 
-    texts = [text for _, text in body]
-    seen = [split(text, separator) for text in spaced(texts, 16)]
-    keep = range(head.width) if as_text else _columns_to_keep(head, seen, options)
-    measured = (
-        [] if as_text else spaced([j for j in range(head.width) if j == 1 or j not in keep], 40)
-    )
-    marks = find_marks(origin, [[row[j] for j in measured] for row in seen], separator, options)
-    numbers, typed = _parse(origin, texts, separator, head.width, keep, marks, options)
-    if not (marks.settled or as_text):  # the first numbers with a mark may lie anywhere
-        rows, columns = _marked_cells(numbers, typed, keep)
-        columns = sorted({*columns, *measured})
-        seen = [*seen, *(split(texts[i], separator) for i in rows)]
-        found = find_marks(origin, [[row[j] for j in columns] for row in seen], separator, options)
-        if found != marks:
-            marks = found
-            numbers, typed = _parse(origin, texts, separator, head.width, keep, marks, options)
-
-    places = np.array([line for line, _ in body])
-    table = Table(name, origin, options, head.names, numbers, typed, places)
+    numbers, columns = cells.split_frame(frame, marks, options)
+    table = Table(name, origin, options, head.names, numbers, columns, np.array(places))
     header = f"header in line {head.line}" if head.names else "no header"
     table.notes = [header, f"values from line {places[0]}", f"decimal mark {marks.decimal!r}"]
-    if gct or geo:
-        table.annotations = 1 + gct[2] if gct else 1
+    table.leave_out("lines", [n for n, _ in records[: head.start] if head.line and n > head.line])
+    if trimmed:
+        table.remarks.append(f"lines {listing(trimmed, 3)} end early, so their rest is unknown")
+    if gct:
+        table.first_sample = 1 + gct[2]
+    elif any(row.startswith("!series_matrix_table_begin") for _, row in records[: head.start]):
+        table.first_sample = 1
     return table
 
 
@@ -103,103 +100,104 @@ def _gct_sizes(lines: Sequence[str]) -> list[int] | None:
     return [*map(int, sizes), 1, 0][:4]
 
 
-def _rows(
-    origin: str, records: list[Record], separator: str, width: int, options: Options
+def _pad_trimmed(records: list[Record], widths: list[int], separator: str) -> list[int]:
+    """Complete the rows, if their writer left out empty cells at their ends. Give their lines."""
+    if separator == " " or min(widths) == (width := max(widths)):
+        return []
+    below = range(widths.index(width) + 1, len(records))
+    rows = [i for i in below if widths[i] > 1 and not records[i][1].startswith(COMMENT)]
+    short = [i for i in rows if widths[i] < width]
+    habit = max(2, len(rows) / 20) < len(short) < len(rows)
+    if not habit or any(records[i][1].endswith(separator) for i in rows):
+        return []
+    for i in short:
+        records[i] = records[i][0], records[i][1] + separator * (width - widths[i])
+        widths[i] = width
+    return [records[i][0] for i in short]
+
+
+def _body(
+    origin: str, rows: list[tuple[Record, int]], separator: str, width: int, options: Options
 ) -> list[Record]:
     """Drop comments, and check the widths: pandas would pad a truncated row in silence."""
-    if options.closing_rows:
-        records = records[: -options.closing_rows]
-    # Counting is enough unless a separator may be quoted; R quotes only the ID before it.
-    unusual = [
-        i
-        for i, (_, text) in enumerate(records)
-        if text.count(separator) != width - 1
-        or text[0] in "#!"
-        or separator == " "
-        or ('"' in text and text.find(separator, 0, text.rfind('"')) >= 0)
-    ]
-    comments = set()
-    for i in unusual:
-        line, text = records[i]
-        row = split(text, separator)
-        if text.startswith(COMMENT) and (len(row) != width or extent(row) == 1 < width):
-            comments.add(line)
-        elif not extent(row) <= width <= len(row):
-            left = len(records) - i + (options.closing_rows or 0)
-            ending = options.advice("closing_rows", left)
-            remedy = f"If the table ends above it, pass {ending}" if left <= 5 else "Mend it"
-            raise ValueError(
-                f"{origin}, line {line}: the other rows have {width:,} cells, but this one "
-                f"{len(row):,}. {remedy}; the file may have been cut short."
-            )
-    rows = [record for record in records if record[0] not in comments] if comments else records
-    if not rows:
+    body = []
+    for i, ((line, record), count) in enumerate(rows):
+        if count != width or record.startswith(COMMENT):
+            filled = text.extent(split(record, separator))
+            if record.startswith(COMMENT) and (count != width or filled == 1 < width):
+                continue
+            if not filled <= width <= count:
+                left = len(rows) - i + (options.closing_rows or 0)
+                ending = options.advice("closing_rows", left)
+                remedy = f"If the table ends above it, pass {ending}" if left <= 5 else "Mend it"
+                raise ValueError(
+                    f"{origin}, line {line}: the other rows have {width:,} cells, but this one "
+                    f"{count:,}. {remedy}; the file may have been cut short."
+                )
+        body.append((line, record))
+    if not body:
         raise ValueError(f"{origin} has a header but no rows. Save or download it again.")
-    return rows
+    return body
 
 
-def _columns_to_keep(head: Head, seen: list[list[str]], options: Options) -> set[int]:
+def _columns_of_names(head: Head, seen: list[Row], options: Options) -> set[int]:
     """The columns whose numbers may be names, so that 007 must stay 007."""
-    named = {options.id_column, options.labels, *options.obs, *options.categories}
+    if options.as_text:
+        return set(range(head.width))
+    named = {"", *options.named}
     named.update(options.long[:2] if isinstance(options.long, list) else ())
-    first = [j for j in range(min(2, head.width)) if not any(is_marked(row[j]) for row in seen)]
-    return {
-        j
-        for j, name in enumerate(head.names or map(str, range(head.width)))
-        if j in first or name in named or not name or ID_HEADING.fullmatch(name)
-    } | {j for j in range(head.width) if j in named and not isinstance(options.id_column, bool)}
+    typed = set()
+    for j, name in enumerate(head.names or map(str, range(head.width))):
+        is_id = options.id_column in (name, j) and not isinstance(options.id_column, bool)
+        leading = j < 2 and not any(cells.is_marked(row[j]) for row in seen)
+        odd = cells.is_padded(seen[0][j]) or (len(seen[0][j]) > 15 and seen[0][j].isdecimal())
+        if is_id or leading or odd or name in named or ID_HEADING.fullmatch(name):
+            typed.add(j)
+    return typed
+
+
+def _find_marks(
+    origin: str, texts: Sequence[str], names: set[int], separator: str, options: Options
+) -> Marks:
+    """Judge by some rows or, since marks may be rare, by those that have the most."""
+    if options.decimal:
+        return Marks(options.decimal, cells.OTHER_MARK[options.decimal])
+
+    def values(rows: Sequence[str]) -> list[Row]:
+        return [[c for j, c in enumerate(split(row, separator)) if j not in names] for row in rows]
+
+    if marks := cells.evident_marks(rows := values(spaced(texts, 6)), separator):
+        return marks
+    rows += values(heapq.nlargest(12, texts, key=lambda row: row.count(".") + row.count(",")))
+    if marks := cells.evident_marks(rows, separator):
+        return marks
+    return cells.usual_marks(origin, [] if options.as_text else rows, separator, options)
 
 
 def _parse(
-    origin: str,
-    texts: list[str],
-    separator: str,
-    width: int,
-    keep: set[int] | range,
-    marks: Marks,
-    options: Options,
-) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-    """All cells as numbers, and as typed those of `keep` and of the columns that pandas refuses."""
-    numbers = np.empty((len(texts), width))
-    wanted, refused = np.array([j for j in range(width) if j not in keep]), set(keep)
-    step = max(_BATCH_ROWS, _BATCH_CELLS // width)
-    for start in range(0, len(texts) if len(wanted) else 0, step):
-        rows = slice(start, start + step)
-        frame = pd.read_csv(
-            io.BytesIO("\n".join(texts[rows]).encode()),
+    texts: Sequence[str], separator: str, width: int, names: set[int], marks: Marks, unknown: Any
+) -> pd.DataFrame:
+    body = "\n".join(texts)
+    grouped = marks.thousands and _well_grouped(body, separator, marks.thousands)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # of words among numbers
+        return pd.read_csv(
+            io.BytesIO(body.encode()),
             sep=separator,
             decimal=marks.decimal,
+            thousands=marks.thousands if grouped else None,
             header=None,
-            usecols=wanted.tolist(),
-            na_values=[*MISSING, *options.na_values],
+            usecols=range(width),
+            converters=dict.fromkeys(names, str.strip),
+            na_values=[*cells.NO_LEVEL, *unknown],
             keep_default_na=False,
             skipinitialspace=True,
-            low_memory=False,
         )
-        if len(frame) != len(texts[rows]):
-            raise ValueError(f"{origin} has a quote that is never closed. Remove it.")
-        parsed = np.array([dtype.kind in "biuf" for dtype in frame.dtypes])
-        refused.update(wanted[~parsed].tolist())
-        frame = frame if parsed.all() else frame.loc[:, parsed]
-        numbers[rows, wanted[parsed]] = frame.to_numpy(dtype=np.float64)
-
-    if len(refused) > len(keep):
-        check_fits(origin, _BYTES_PER_TEXT * len(texts) * len(refused))
-    typed = columns_of(texts, separator, sorted(refused))
-    for j, column in typed.items():
-        numbers[:, j] = to_numbers(column.tolist(), marks)
-        for mark in options.na_values:
-            numbers[column == mark, j] = np.nan
-    return numbers, typed
 
 
-def _marked_cells(
-    numbers: np.ndarray, typed: dict[int, np.ndarray], keep: set[int] | range
-) -> tuple[list[int], list[int]]:
-    """Some of the rows and columns that have numbers with a point or a comma."""
-    marked = numbers != np.floor(numbers)
-    marked &= numbers == numbers
-    for j, cells in typed.items():
-        marked[:, j] = [*map(is_marked, cells)] if j not in keep or j < 2 else False
-    rows = spaced(np.flatnonzero(marked.any(axis=1)).tolist(), 30)
-    return list(rows), list(spaced(np.flatnonzero(marked[list(rows)].any(axis=0)).tolist(), 40))
+def _well_grouped(body: str, separator: str, mark: str) -> bool:
+    """Whether pandas may drop this mark from all numbers. It would make 15 of 1,5."""
+    if mark == separator:
+        body = " ".join(body.split('"')[1::2])
+    m = re.escape(mark)
+    return not re.search(rf"{m}(?<=\d{m})(?:(?!\d{{3}}(?!\d))|(?<=\d{{4}}{m})|(?<=\D0{m}))", body)

@@ -1,39 +1,42 @@
-"""The column that names a table's rows."""
+"""The column of sample IDs, in a table of values, of labels or of attributes."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from mvgraph.io import ids
-from mvgraph.io.contents import listing
+from mvgraph.io.excerpts import listing
+from mvgraph.io.ids import Names
 from mvgraph.io.tables.cells import is_padded
 from mvgraph.io.tables.names import ID_HEADING
 from mvgraph.io.tables.table import Table
 
 _UNNAMED = re.compile(r"|Unnamed: 0(\.\d)?|\.\.\.1")
+_ROWS_SEEN = 500
 
 
-@dataclass
-class Keys:
-    """The columns that could name the rows."""
+@dataclass(eq=False)
+class Key:
+    """A column that could name the rows."""
 
-    likely: list[int] = field(default_factory=list)  # text, or numbers under a heading like "id"
-    possible: list[int] = field(default_factory=list)  # whole numbers that could be a feature
-    numbering: list[int] = field(default_factory=list)  # what R and pandas put before the rows
+    table: Table
+    column: int
+    headed: bool = False  # under a heading such as "id"
+    text: bool = False  # and so no measurement
+    running: bool = False  # 1, 2, 3, …, which any two tables share
+    row_numbers: bool = False  # as R and pandas write them, without a heading
 
-    def all(self) -> list[int]:
-        """The likeliest first."""
-        return [*self.likely, *self.possible, *self.numbering[::-1]]
+    @cached_property
+    def names(self) -> Names:
+        return ids.names(self.table.cells(self.column), self.table.options.id_pattern)
 
-
-def numbers_rows(table: Table, j: int) -> bool:
-    """Whether a column numbers the rows: it has no heading, or it is the first and counts."""
-    if table.header and _UNNAMED.fullmatch(table.names[j]):
-        return j not in table.words and table.is_whole(j)
-    return j == 0 and len(table) >= 5 and counts(table, j) and not _named_id(table, j)
+    @property
+    def is_name(self) -> bool:
+        """Whether the column is neither a running number nor perhaps a feature."""
+        return (self.headed or self.text) and not self.running
 
 
 def counts(table: Table, j: int) -> bool:
@@ -42,32 +45,35 @@ def counts(table: Table, j: int) -> bool:
     return column[0] in (0, 1) and bool((np.diff(column) == 1).all())
 
 
-def find_keys(table: Table) -> Keys:
-    """List the candidates, from the table alone."""
-    choice = table.options.id_column
-    if choice is not None:
-        return Keys([] if choice is False else [_position(table, choice)])
+def find_keys(table: Table) -> list[Key]:
+    """The candidates, from the table alone and from left to right."""
+    if (choice := table.options.id_column) is False:
+        return []
+    given = None if choice is None else _position(table, choice)
     free = [j for j in table.free if table.names[j] not in table.options.categories]
-    keys = Keys(numbering=[j for j in free[:2] if numbers_rows(table, j)])
-    free = [j for j in free if j not in keys.numbering]
-    if not free:
-        return keys
-    first = free[0]
-    keys.likely = [
-        j
-        for j in free
-        if j != first and (_named_id(table, j) or j in table.text_columns) and _distinct(table, j)
-    ]
-    padded = first in table.typed and any(map(is_padded, table.typed[first][:200]))
-    if first in table.text_columns or _named_id(table, first) or padded:
-        # Text that mostly repeats is a category, if anything else can be the IDs.
-        others = keys.numbering or any(_named_id(table, j) for j in keys.likely)
-        if _named_id(table, first) or not others or _distinct(table, first, share=0.5):
-            keys.likely.insert(0, first)
-            return keys
-    keys.likely = [j for j in keys.likely if _named_id(table, j) or len(table) > 3]
-    if len(free) > 1 and not any(_named_id(table, j) for j in keys.likely):
-        keys.possible = _whole_and_distinct(table, free)
+    keys = [] if given is None else [Key(table, given, headed=True, text=True)]
+    leading = True  # only running numbers lie before the column
+    numeric = _distinct_whole(table, free)
+    for j in (j for j in free if j != given):
+        name = table.names[j] if table.header else None
+        headed = name is not None and ID_HEADING.fullmatch(name) is not None
+        if not (leading or headed or j in numeric or j in table.text_columns):
+            continue
+        key, top = Key(table, j, headed), table.cells(j)[:_ROWS_SEEN].tolist()
+        distinct = len(set(top)) / len(top)
+        key.text = j in table.text_columns or any(map(is_padded, top))
+        if leading and name is not None and _UNNAMED.fullmatch(name):
+            small = table.is_whole(j) and np.nanmax(table.numbers[:, j]) <= 20 * len(table)
+            key.running = key.row_numbers = small and j not in table.words and not key.text
+            key.headed = not key.running and (key.text or table.is_whole(j))
+        elif leading or headed:
+            key.running = len(table) >= 5 and not key.text and counts(table, j)
+
+        if leading and (key.headed or key.running or (key.text and distinct > 0.5)):
+            keys.append(key)
+        elif distinct > 0.9 and (headed or leading or len(table) > 3):
+            keys += [key] if key.text or (table.is_whole(j) and len(free) > 1) else []
+        leading = leading and key.running
     return keys
 
 
@@ -82,77 +88,73 @@ def _position(table: Table, choice: str | int) -> int:
     )
 
 
-def _named_id(table: Table, j: int) -> bool:
-    named = table.header is not None and ID_HEADING.fullmatch(table.names[j]) is not None
-    return named and (j == table.free[0] or j in table.words or table.is_whole(j))
+def _distinct_whole(table: Table, free: list[int]) -> set[int]:
+    """The columns of distinct whole numbers; of a table of counts, which has many, the last."""
+    top = table.numbers[:100, free]
+    whole = np.flatnonzero(((top == np.floor(top)) & (top >= 0)).all(axis=0))
+    distinct = (np.diff(np.sort(top[:, whole], axis=0), axis=0) > 0).all(axis=0)
+    found = [free[k] for k in whole[distinct]]
+    return set(found if len(found) <= 3 else found[-1:])
 
 
-def _distinct(table: Table, j: int, share: float = 0.9) -> bool:
-    return len(set(table.cells(j)[:2000])) > share * min(len(table), 2000)
+def offered(keys: list[Key]) -> list[Names]:
+    """The names by which other files may know the rows. Running numbers are the last resort."""
+    if keys and keys[0].table.options.id_column is not None:
+        return [keys[0].names]
+    named = any(key.is_name for key in keys)
+    return [key.names for key in keys if not (named and key.running)]
 
 
-def _whole_and_distinct(table: Table, free: list[int]) -> list[int]:
-    """The first column if it is so, and others if few are: in a table of counts, many are."""
-    top = np.sort(table.numbers[:200, free], axis=0)
-    levels = 1 + (np.diff(top, axis=0) > 0).sum(axis=0)
-    flags = ~((top != np.floor(top)) & (top == top) | (top < 0)).any(axis=0)
-    flags &= (levels >= 0.9 * len(top)) & (top == top).any(axis=0)
-    found = [j for j, flag in zip(free, flags, strict=True) if flag]
-    if len(found) > max(1, min(3, len(free) / 2)):
-        found = [j for j in found if j == free[0]]
-    if free[0] in table.words and table.is_whole(free[0]):  # 17, 18, 18b
-        found = sorted({free[0], *found}) if _distinct(table, free[0]) else found
-    return [j for j in found if table.is_whole(j) and _distinct(table, j)]
+def pick_key(keys: list[Key], known: Sequence[Names], others: Iterable[Names]) -> Key | None:
+    """The key that holds `known` samples, or names of `others`; or else the likeliest."""
+    if not keys or keys[0].table.options.id_column is not None:
+        return next(iter(keys), None)
+    if len(keys) == 1 and keys[0].is_name:
+        return keys[0]
+    for names in known, list(others):
+        ranks = {key: rank for key in keys if (rank := _recurrence(key, names))}
+        if ranks:
+            return _only([key for key in ranks if ranks[key] == max(ranks.values())])
 
-
-def _is_count(table: Table, j: int) -> bool:
-    """Whether a column of numbers is like the whole numbers that follow it."""
-    after = [k for k in table.free if k > j][:20]
-    if j in table.words or 2 * sum(table.is_whole(k) for k in after) <= len(after):
-        return False
-    return bool(np.nanmin(table.numbers[:, j]) <= np.nanmax(table.numbers[:, after]))
-
-
-def recurrence(table: Table, j: int, others: Iterable[pd.Index]) -> float:
-    """How far a column's cells recur among the names that other files have."""
-    own = ids.cut(table.cells(j), table.options.id_pattern)
-    best = 0.0
-    for other in others:
-        share = ids.share(own, other)
-        if 0 < share < 0.5 and own.name and own.name == other.name and not _is_count(table, j):
-            share = 0.5  # one heading in two tables makes up for a small overlap
-        best = max(best, share)
-        if best == 1:
-            break
-    return best
-
-
-def pick_key(table: Table, keys: Keys, others: list[pd.Index]) -> int | None:
-    """The column of sample IDs: the one whose cells recur in the other files, or else the first."""
-    first = next((j for j in table.free if j not in keys.numbering), None)
-    named = [j for j in keys.likely if _named_id(table, j) and table.cells(j).is_unique]
-    if len(keys.likely) > 1 or keys.possible:
-        shares = {j: recurrence(table, j, others) for j in keys.likely}
-        if any(shares.values()):
-            return max(shares, key=lambda j: (round(shares[j], 1), j in named))
-    for j in keys.possible:
-        # Far from the first column, small numbers recur by chance.
-        rivals = others if j == first else [o for o in others if o.name == table.names[j]]
-        if recurrence(table, j, rivals) >= 0.5:
-            return j
-    if keys.likely and first not in keys.possible:
-        return named[0] if named and _named_id(table, keys.likely[0]) else keys.likely[0]
-
-    fallback = next(iter(keys.likely or keys.numbering[::-1]), None)
-    if first is None or first not in keys.possible or (keys.numbering and _is_count(table, first)):
-        return fallback
-    if len(table) >= 5 and np.ptp(table.numbers[:, first]) == len(table) - 1:
+    table, first = keys[0].table, next((key for key in keys if not key.running), keys[0])
+    sure = [key for key in keys if key.is_name or key.running]
+    best = max(sure, key=_likelihood, default=None)
+    # Whole numbers that follow a feature are another, but in the first place they may be the IDs.
+    leading = first.column == table.free[keys.index(first)]
+    if first in sure or not leading or any(key.headed for key in sure):
+        return best
+    consecutive = len(table) >= 5 and np.ptp(table.numbers[:, first.column]) == len(table) - 1
+    if consecutive or table.options.as_text:
         return first
-    if fallback in keys.numbering and np.nanmax(table.numbers[:, fallback]) > 20 * len(table):
-        return fallback  # too large for row numbers
-    advice = table.options.advice
+    advice, j = table.options.advice, first.column
     raise ValueError(
-        f"Column {table.names[first]!r} of {table.origin} ({table.cells(first)[0]}, …) could be "
-        f"sample IDs or a feature. Say which with {advice('id_column', first)} or "
-        f"{advice('id_column', False if fallback is None else fallback)}."
+        f"Column {table.names[j]!r} of {table.origin} ({table.cells(j)[0]}, …) could be sample IDs "
+        f"or a feature. Say which with {advice('id_column', j)} or "
+        f"{advice('id_column', best.column if best else False)}."
     )
+
+
+def _recurrence(key: Key, others: Sequence[Names]) -> tuple[float, ...]:
+    """A rank, unless it does not recur. Bare numbers also meet by chance, so names beat them."""
+    share = 0 if key.row_numbers else ids.best_share([key.names], others)
+    if key.is_name:
+        return (round(share, 1), key.headed) if share >= 0.1 else ()
+    return (0,) if share >= 0.5 else ()
+
+
+def _likelihood(key: Key) -> tuple[bool, ...]:
+    """The first column's text ranks with a heading such as "id"."""
+    fit = (key.headed or key.column == 0) and key.table.cells(key.column).is_unique
+    return key.is_name, fit, key.headed, not key.row_numbers
+
+
+def _only(keys: list[Key]) -> Key:
+    """Columns that recur equally may pair the rows differently."""
+    table, (first, *rest) = keys[0].table, (key.column for key in keys)
+    if rivals := [j for j in rest if not table.cells(j).equals(table.cells(first))]:
+        choices = (table.options.advice("id_column", table.names[j] or j) for j in (first, *rivals))
+        raise ValueError(
+            f"{table.origin} has several columns of names that the other files have too. Say "
+            f"which holds the sample IDs, with {' or '.join(choices)}."
+        )
+    return keys[0]

@@ -1,19 +1,18 @@
 """Long tables, which have a row for each value: (sample, feature, value) and perhaps a view."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from mvgraph.io.contents import listing
+from mvgraph.io.excerpts import listing
 from mvgraph.io.files import check_fits
 from mvgraph.io.tables import names
-from mvgraph.io.tables.cells import one_spelling
-from mvgraph.io.tables.keys import numbers_rows
+from mvgraph.io.tables.cells import rare_spellings
+from mvgraph.io.tables.keys import counts
 from mvgraph.io.tables.table import Table
 
-_WIDEST = 12
+_WIDEST = 30
 
 
 def widened(table: Table) -> list[Table]:
@@ -27,68 +26,77 @@ def widened(table: Table) -> list[Table]:
         roles = [table.names.index(name) for name in choice]
     else:
         roles = [] if choice is False else _find_roles(table)
+        table.leave_out_columns(set(table.free).difference(roles) if roles else ())
     if not roles:
         return [table]
     table.notes.append(f"a long table of {listing([table.names[j] for j in roles])}")
     if len(roles) == 3:
         return [_pivot(table, roles)]
     views = table.cells(roles[3])
-    views = views.map(one_spelling(views.tolist()))
-    return [
-        _pivot(
-            replace(table.rows(views == view), name=view, origin=f"{table.origin} ({view})"), roles
-        )
-        for view in views.unique()
-    ]
+    for rare, usual in rare_spellings(views).items():
+        raise ValueError(f"{table.origin} has the views {usual!r} and {rare!r}. Spell them alike.")
+    wanted = [view for view in table.options.views or () if view in views] or views.unique()
+    return [_pivot(replace(table.rows(views == view), name=view), roles) for view in wanted]
 
 
 def _find_roles(table: Table) -> list[int]:
     """One column of values, beside columns of names that each recur and together do not."""
     if table.header is None or len(table.free) > _WIDEST or table.options.id_column is not None:
         return []
-    free = [j for j in table.free if not numbers_rows(table, j) and not _mostly_blank(table, j)]
+    free = [j for j in table.free if not _says_nothing(table, j)]
     keys = [j for j in free if j in table.text_columns or names.is_heading(table.names[j])]
-    values = [j for j in free if j not in keys]
-    if len(keys) < 2 or not values:
+    if guessed := len(keys) == 1:  # then the samples, or else the features, must be numbered
+        keys[:0] = [j for j in free[:-1] if j not in keys and table.is_whole(j)][:1]
+    if len(keys) < 2 or len(keys) == len(free):
         return []
     codes = pd.DataFrame({j: table.cells(j).factorize()[0] for j in keys})
     levels = codes.nunique()
-    if (levels > 0.7 * len(table)).any() or codes.duplicated().mean() > 0.1:
+    sample, *rest = sorted(keys, key=lambda j: -_like_samples(table, j))
+    sure = not guessed and _like_samples(table, sample) > _like_samples(table, rest[0])
+    lone = levels[sample] == 1 and _like_samples(table, sample) > 0 and len(free) <= 4
+    if ((levels > 0.7 * len(table)).any() and not lone) or codes.duplicated().mean() > 0.1:
         return []
 
     def follows(j: int, key: int) -> bool:
-        return bool((codes.groupby(key)[j].nunique() == 1).all())
+        pairs = pd.DataFrame({0: codes[key], 1: codes.get(j, table.numbers[:, j])})
+        return len(pairs.drop_duplicates()) == levels[key] < len(table)
 
-    sample, *rest = sorted(keys, key=lambda j: -_like_samples(table, j))
-    sure = _like_samples(table, sample) > _like_samples(table, rest[0])
-    rest = sorted((j for j in rest if not follows(j, sample)), key=lambda j: -levels[j])
-    if not rest:
+    if not (rest := sorted((j for j in rest if not follows(j, sample)), key=lambda j: -levels[j])):
         return []
+    feature = rest[0]
+    values = [j for j in free if j not in keys]
+    values = [j for j in values if not (follows(j, sample) or follows(j, feature))] or values
     # A column that only names the features again is no view.
-    views = [j for j in rest[1:] if not (follows(j, rest[0]) and 2 * levels[j] > levels[rest[0]])]
-    roles = [sample, rest[0], values[-1], *views[:1]]
-    if not sure or len(values) > 1 or len(views) > 1:
-        advice = table.options.advice
-        raise ValueError(
-            f"{table.origin} seems to have a row for each value. Name its columns of samples, "
-            "features, values and, if it has one, views, as in "
-            f"{advice('long', [table.names[j] for j in roles])}; or pass {advice('long', False)}."
-        )
-    return roles
+    views = [j for j in rest[1:] if not (follows(j, feature) and 2 * levels[j] > levels[feature])]
+    if sure and len(values) == 1 and [table.names[j] for j in views] in ([], ["view"]):
+        return [sample, feature, values[0], *views]
+
+    choices = [[sample, feature, values[-1], view] for view in views[:2]]
+    if not views or not codes.duplicated([sample, feature]).any():
+        choices += [[sample, feature, value] for value in values[:3]]
+    choices += [] if sure else [[feature, sample, *choices[0][2:]]]
+    advice = [table.options.advice("long", [table.names[j] for j in roles]) for roles in choices]
+    raise ValueError(
+        f"{table.origin} seems to have a row for each value. Name its columns of samples, "
+        f"features, values and, if it has one, views, as in {' or '.join(advice)}; or pass "
+        f"{table.options.advice('long', False)}."
+    )
 
 
-def _mostly_blank(table: Table, j: int) -> bool:
-    return bool((np.isnan(table.numbers[:, j]) & ~table.words.get(j, np.False_)).mean() > 0.9)
+def _says_nothing(table: Table, j: int) -> bool:
+    """Whether a column is mostly blank, or holds row numbers."""
+    if j in table.words:
+        return table.words[j].sum() + table.count_numbers(j) < len(table) / 10
+    return not table.names[j] or table.count_numbers(j) < len(table) / 10 or counts(table, j)
 
 
 def _like_samples(table: Table, j: int) -> int:
     heading, cells = table.names[j], table.cells(j)[:50].tolist()
-    of_samples = names.SAMPLE_HEADING.search(heading) or re.match("(?i)sample|id$", heading)
-    of_features = names.FEATURE_HEADING.search(heading) or re.match("(?i)variable", heading)
+    headed = names.SAMPLE_HEADING.fullmatch(heading) or heading.lower() == "sample"
     return (
-        bool(of_samples)
+        bool(headed)
         + names.mostly(names.SAMPLE_NAME, cells)
-        - bool(of_features)
+        - bool(names.FEATURE_HEADING.fullmatch(heading))
         - names.mostly(names.FEATURE_NAME, cells)
     )
 
@@ -110,8 +118,11 @@ def _pivot(table: Table, roles: list[int]) -> Table:
     carried = [roles[0], *(j for j, name in enumerate(table.names) if name and j not in table.free)]
     return replace(
         first,
+        origin=f"{table.origin} ({table.name})" if len(roles) > 3 else table.origin,
         options=replace(table.options, id_column=0, transpose=False),
         header=[*(table.names[j] for j in carried), *header],
         numbers=np.hstack([first.numbers[:, carried], values]),
         typed={k: first.cells(j).to_numpy() for k, j in enumerate(carried)},
+        notes=[*table.notes],
+        remarks=[*table.remarks],
     )

@@ -4,41 +4,45 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-_PERSON = "patient|subject|participant|donor|individual|specimen|barcode|case|cell"
+_PERSON = "patient|subject|participant|donor|individual|specimen|barcode"
+_CODE = r"([\W_]?(id|name|code|barcode|no|nr|number))"
 
 #: Headings of a column that identifies the rows, whatever they are.
 ID_HEADING = re.compile(
-    r"(.*[\W_])?id|(?-i:.*[a-z]I[Dd])|index|name|"
-    rf"(sample|{_PERSON}|row)s?([\W_]?(id|name|code|barcode|no|nr))?|"
-    r"(sample|patient|subject)[\W_]?number",
+    rf"(.*[\W_])?id|(?-i:.*[a-z]I[Dd])|index|name|(sample|{_PERSON}|row){_CODE}?|"
+    r"(case|cell)([\W_]?(id|name|code|barcode|no|nr))?",
     re.I,
 )
-#: Words in the heading of a column of samples, and of a column of features.
-SAMPLE_HEADING = re.compile(rf"{_PERSON}|mouse|animal", re.I)
+#: Whole headings of a column of samples, and of features. "sample" may also head a row of samples.
+SAMPLE_HEADING = re.compile(
+    rf"(.*[\W_])?(({_PERSON}|case|cell|mouse|animal)s?{_CODE}?|sample{_CODE})", re.I
+)
 FEATURE_HEADING = re.compile(
-    r"gene(?![rt])|probe(?!n)|protein|symbol|hugo|transcript|metabolite|peptide|mirna|feature|"
-    r"ensembl|entrez|id_ref|composite|hybridization|\botu|taxon|compound|analyte|cpg|entity",
+    r"(.*[\W_])?(gene|probe(set)?|protein|symbol|transcript|metabolite|peptide|mirna|feature|"
+    r"ensembl|entrez|otu|analyte|cpg)s?([\W_].*|ids?|names?|symbol)?",
     re.I,
 )
-#: Headings of numbers that describe a feature, and are no sample.
-ANNOTATION = re.compile(
-    r"(\D*[\W_])?(id|length|start|end|stop|chr|chrom|chromosome|pos|position|mass|score|"
-    r"p\W?val(ue)?|padj|fdr)|entrez\D*|gene\W?id|(row\W?)?(total|sum|mean|average)s?|log2?\W?f\D+",
-    re.I,
+#: First headings that cBioPortal, Firehose, GEO, featureCounts, BIOM and MaxQuant prescribe.
+FORMAT_HEADING = re.compile(
+    r"Hugo_Symbol|Entrez_Gene_Id|ENTITY_STABLE_ID|Composite.Element.REF|Hybridization.REF|ID_REF|"
+    r"Geneid|#OTU ID|Protein IDs"
 )
-#: Names of single samples, and of single features.
+#: What archives and instruments call a sample, and what databases call a feature.
+SAMPLE_ACCESSION = re.compile(
+    r"^(tcga|target|gtex)[-._]|^(gsm|[sed]rr|ach-)\d{3}|\.(bam|cel)\b|^[acgt]{12,}(-\d+)?$", re.I
+)
+FEATURE_ACCESSION = re.compile(
+    r"^(ens[a-z]*[gtp]|cg|ilmn_|mimat|[nx][mr]_)\d{5}|^(hsa|mmu)[-._]|\d(_\w)?_at$", re.I
+)
+#: These, and what people call a sample, and a feature.
 SAMPLE_NAME = re.compile(
-    r"^(tcga|target|gtex)[-._]|^(gsm|[sed]rr|ach-)\d|\.(bam|cel)\b|^[acgt]{12,}(-\d+)?$|"
-    rf"(?<![a-z])(sample|{_PERSON}|pt|mouse|rep)[\W_]?\d",
-    re.I,
+    rf"(?<![a-z])(sample|{_PERSON}|pt|mouse)[\W_]?\d|{SAMPLE_ACCESSION.pattern}", re.I
 )
 FEATURE_NAME = re.compile(
-    r"^(ens[a-z]*[gtp]|cg|ilmn_|mimat|[nx][mr]_)\d{5}|^(hsa|mmu)[-._]|_at$|^chr\w+[:_-]\d|"
-    r"^(gene|feature|feat|probe|protein|prot|metabolite|marker|peak|otu|asv)[\W_]?\d",
+    r"^(gene|feature|feat|probe|protein|prot|metabolite|marker|peak|otu|asv)[\W_]?\d|"
+    rf"^chr\w+[:_-]\d|{FEATURE_ACCESSION.pattern}",
     re.I,
 )
-#: Names that programs give to columns without one, and that any two tables may share.
-DEFAULT_NAME = re.compile(r"(|[vxfgq]|pc|col|dim|var|item)[\W_]?\d{1,3}", re.I)
 _has_digit = re.compile(r"\d").search
 
 
@@ -48,7 +52,8 @@ def has_digit(name: str) -> bool:
 
 def is_heading(cell: str) -> bool:
     """Whether a cell is known as the heading of a column of names."""
-    return not has_digit(cell) and bool(ID_HEADING.fullmatch(cell) or FEATURE_HEADING.search(cell))
+    known = ID_HEADING, FEATURE_HEADING, FORMAT_HEADING
+    return not has_digit(cell) and any(pattern.fullmatch(cell) for pattern in known)
 
 
 def mostly(pattern: re.Pattern[str], names: Sequence[str]) -> bool:
@@ -58,16 +63,17 @@ def mostly(pattern: re.Pattern[str], names: Sequence[str]) -> bool:
 
 def form(name: str) -> str:
     """The outline of a name: ``a-0`` for ``PT-107``."""
-    return stem(re.sub(r"[^\W\d_]+", "a", name))
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d_]+", "a", name))
 
 
-def stem(name: str) -> str:
-    """A name without its numbers: ``PT-0`` for ``PT-107``."""
-    return re.sub(r"\d+", "0", name)
+def in_a_series(names: Sequence[str]) -> list[bool]:
+    """For each name, whether it has a number, and another such starts with the same letters."""
+    starts = [re.split(r"[\W\d_]", name)[0] if has_digit(name) else None for name in names]
+    counts = Counter(starts)
+    return [start is not None and counts[start] > 1 for start in starts]
 
 
-def seriality(names: Sequence[str]) -> float:
-    """The share of names that are numbered in one form or at one length, as samples mostly are."""
-    numbered = [name for name in names if has_digit(name)]
-    kinds = Counter(map(form, numbered)) + Counter(map(len, numbered))
-    return max(kinds.values(), default=0) / max(len(names), 1)
+def are_serial(names: Sequence[str]) -> bool:
+    """Whether most names are in a series, or are codes of one length, as those of samples are."""
+    lengths = Counter(len(name) for name in names if has_digit(name))
+    return max([sum(in_a_series(names)), *lengths.values()]) > 0.7 * len(names)

@@ -5,35 +5,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mvgraph.graph.categories import doubtful_columns
-from mvgraph.io.contents import Contents, Part, listing
-from mvgraph.io.tables.cells import NO_LEVEL, one_spelling
-from mvgraph.io.tables.keys import Keys, counts, pick_key
+from mvgraph.graph.categories import MOST_LEVELS, doubtful_columns, is_class_name
+from mvgraph.io.contents import Contents, Part
+from mvgraph.io.excerpts import listing
+from mvgraph.io.tables.cells import is_marked, rare_spellings
+from mvgraph.io.tables.keys import Key, counts
 from mvgraph.io.tables.labels import attribute, label_series
-from mvgraph.io.tables.names import ID_HEADING
 from mvgraph.io.tables.table import Table
 
 
-def read_rows(table: Table, keys: Keys, others: list[pd.Index]) -> Contents:
-    """Take the view, labels and attributes. `others` are the names that other files have."""
+def read_rows(table: Table, key: Key | None, keys: list[Key], classes: Any) -> Contents:
+    """Take the view, labels and attributes. Neither `keys` nor `classes` may become features."""
     options, names = table.options, table.names
-    key = pick_key(table, keys, others)
-    ids = None if key is None else table.cells(key)
+    ids = None if key is None else table.cells(key.column)
     if ids is not None and "" in ids:
-        line = table.lines[(ids == "").argmax()]
-        raise ValueError(f"{table.origin}, line {line}: the ID is empty. Fill it in.")
-    table.notes.append("no IDs" if key is None else f"IDs in column {names[key] or key!r}")
-
-    spare = {*keys.numbering, *(j for j in keys.likely if ID_HEADING.fullmatch(names[j]))}
-    if key and not names[0]:
-        spare.add(0)
-    if not set(names).isdisjoint(fitted := options.fitted_columns):  # a model ignores other text
-        spare.update(j for j in table.text_columns if names[j] not in fitted)
-    elif not options.allow_empty_views and len(table) > 1:  # one word for all says nothing
-        constant = (j for j in table.text_columns if len(set(table.typed[j])) == 1)
-        spare.update(j for j in constant if names[j] not in options.categories)
-    features = [j for j in table.kept or table.free if j != key and j not in spare]
-    table.note_left_out(sorted(set(table.free).difference([key, *features])))
+        place = "its header" if table.turned else f"line {table.lines[(ids == '').argmax()]}"
+        raise ValueError(f"{table.origin}, {place}: the ID is empty. Fill it in.")
+    features = _features(table, key, keys, classes)
 
     contents = Contents([])
     if options.labels in names:
@@ -41,9 +29,11 @@ def read_rows(table: Table, keys: Keys, others: list[pd.Index]) -> Contents:
     contents.obs = [attribute(table, j, ids) for j, n in enumerate(names) if n in options.obs]
     if features:
         columns = pd.Index([names[j] for j in features], dtype=object) if table.header else None
-        numbered = key in keys.numbering and not names[key] and counts(table, key)
-        values = _values(table, features)
-        contents.parts = [Part(table.name, table.origin, values, ids, columns, options, numbered)]
+        numbered = key is not None and key.row_numbers and counts(table, key.column)
+        first = 0 if options.id_column is None else None  # unless the user has chosen another
+        values = _values(table, features, [k.column for k in keys if k.headed or k.column == first])
+        part = Part(table.name, table.origin, values, ids, columns, options, numbered, table.turned)
+        contents.parts = [part]
     elif contents.labels is None and not contents.obs:
         raise ValueError(
             f"{table.origin} has no column of numbers. If it holds classes, pass it as labels=; "
@@ -52,62 +42,99 @@ def read_rows(table: Table, keys: Keys, others: list[pd.Index]) -> Contents:
     return contents
 
 
-def _values(table: Table, features: list[int]) -> np.ndarray | pd.DataFrame:
-    """The features as an array or, if some are categories, as a DataFrame."""
+def _features(table: Table, key: Key | None, keys: list[Key], classes: Any) -> list[int]:
+    """The columns that are left without the IDs, further names, the labels and idle text."""
     options, names = table.options, table.names
-    texts = [j for j in features if names[j] in options.categories or _is_worded(table, j)]
-    if not texts:
-        return table.values(features)
-    numeric = [j for j in features if j not in texts]
-    columns = dict(zip(numeric, table.values(numeric).T, strict=True))
-    frame = pd.DataFrame({j: columns[j] if j in columns else _levels(table, j) for j in features})
-    frame.columns = [names[j] for j in features]
+    naming = 0 if table.turned else key and key.column
+    columns = [j for j in table.kept or table.free if j != naming]
+    spare = {k.column for k in keys if k.headed and k.text}
+    spare.update(k.column for k in keys if k.running and (k.headed or k.column < (naming or 0)))
+    if isinstance(classes, pd.Series):
+        levels = set(map(str, classes.unique()))
+        same = (j for j in columns if names[j] == classes.name)
+        spare.update(j for j in same if levels & set(table.cells(j)))
+    if options.fitted and any(names[j] in options.fitted for j in columns):
+        spare.update(j for j in table.text_columns if names[j] not in options.fitted)
+    elif not options.allow_empty_views and len(table) > 1:  # one word for all says nothing
+        constant = (j for j in table.text_columns if len(set(table.typed[j])) == 1)
+        spare.update(j for j in constant if names[j] not in options.categories)
+    table.leave_out_columns(spare.intersection(columns))
+    return [j for j in columns if j not in spare]
 
-    # A few new samples cannot show which columns are categories; the model picks its own.
-    few = options.allow_empty_views and len(table) < 60
-    given = [
-        names[j] for j in texts if few or names[j] in {*options.categories, *options.fitted_columns}
-    ]
-    doubts = {c: why for c, why in doubtful_columns(frame).items() if c not in given}
-    if len(features) == 1 and not given:
-        doubts = {names[features[0]]: "is the only column, and may hold the samples' classes"}
-    if doubts:
-        raise ValueError(_in_doubt(table, doubts))
-    table.notes.append(f"categories: {listing([names[j] for j in texts])}")
+
+def _values(table: Table, features: list[int], headed: list[int]) -> np.ndarray | pd.DataFrame:
+    """The features as an array or, if some are categories, as a DataFrame."""
+    options, names, fitted = table.options, table.names, table.options.fitted
+    given = {j for j in features if names[j] in options.categories or fitted.get(names[j])}
+    worded = {j for j in table.words if not table.count_numbers(j) and names[j] not in fitted}
+    worded -= {j for j in worded if is_marked(table.typed[j][0])}  # with the other decimal mark
+    texts = given | worded.intersection(features)
+    numeric = [j for j in features if j not in texts]
+    values = table.values(numeric)
+    doubts = {}
+    if not options.allow_empty_views:
+        doubts = {names[j]: why for j in numeric if (why := _doubt(table, j, headed))}
+    if not texts and not doubts:
+        return values
+
+    columns = dict(zip(numeric, values.T, strict=True))
     for j in texts:
-        position = features.index(j)
-        frame.isetitem(position, frame.iloc[:, position].astype("category"))
+        cells = _levels(table, j)
+        # New samples may be too few to show which columns are categories; a model picks its own.
+        sure = j in given or (options.allow_empty_views and len(set(cells)) <= MOST_LEVELS)
+        columns[j] = pd.Categorical(cells) if sure else np.array(cells, dtype=object)
+    frame = pd.DataFrame({j: columns[j] for j in features})
+    frame.columns = [names[j] for j in features]
+    if doubts := doubts | {str(name): why for name, why in doubtful_columns(frame).items()}:
+        raise ValueError(_in_doubt(table, doubts))
+    table.notes.append(f"categories: {listing([names[j] for j in sorted(texts)])}")
     return frame
 
 
-def _is_worded(table: Table, j: int) -> bool:
-    """Whether a column is text, and not measurements of which most say "n.d."."""
-    if j not in table.text_columns:
-        return False
-    numbers = np.unique(table.numbers[:, j][~np.isnan(table.numbers[:, j])])
-    words = set(table.typed[j][table.words[j]])
-    return len(words) > 10 or (len(numbers) <= 4 and bool((numbers == numbers.round()).all()))
+def _doubt(table: Table, j: int, headed: list[int]) -> str | None:
+    """Why a column of numbers may be no feature."""
+    if table.names[j] in table.options.keep_columns:
+        return None
+    if j in headed:
+        return "may hold further IDs"
+    if is_class_name(table.names[j]) and table.is_whole(j):
+        few = len(set(table.cells(j))) <= min(MOST_LEVELS, len(table) / 2)
+        return "holds numbers that may be the samples' classes" if few else None
+    return None
 
 
-def _levels(table: Table, j: int) -> pd.Series:
-    """A column's text, with one spelling for each level."""
-    cells, start = table.cells(j).tolist(), f"{table.names[j]}="
-    unknown = NO_LEVEL.union(table.options.na_values)
-    fitted = [c.removeprefix(start) for c in table.options.fitted_columns if c.startswith(start)]
-    spelling = one_spelling([cell for cell in cells if cell not in unknown], fitted)
-    return pd.Series([spelling.get(cell) for cell in cells], dtype=object)
+def _levels(table: Table, j: int) -> list[str | None]:
+    """A column's text, with one spelling for each level unless the user named the column."""
+    name, cells = table.names[j], table.levels(j)
+    fitted = table.options.fitted.get(name, [])
+    rare = rare_spellings(filter(None, cells), fitted)
+    if not rare or (name in table.options.categories and not fitted):
+        return cells
+    pairs = listing([f"{cell!r} and {usual!r}" for cell, usual in rare.items()], 3)
+    merged = [cell and rare.get(cell, cell) for cell in cells]
+    # In AA, Aa and aa, or where nothing else tells the levels apart, case is meant.
+    if not fitted and (len(set(rare.values())) < len(rare) or len(set(merged) - {None}) == 1):
+        table.remarks.append(f"kept {pairs} apart in column {name!r}")
+        return cells
+    undo = "" if fitted else f" (else pass {table.options.add('categories', [name])})"
+    table.remarks.append(f"merged {pairs} in column {name!r}{undo}")
+    return merged
 
 
-def _in_doubt(table: Table, doubts: dict[Any, str]) -> str:
+def _in_doubt(table: Table, doubts: dict[str, str]) -> str:
     options, columns = table.options, list(doubts)
     reasons: dict[str, list[str]] = {}
     for column, why in doubts.items():
         reasons.setdefault(why, []).append(repr(column))
     facts = "; ".join(f"column {', '.join(names)} {why}" for why, names in reasons.items())
-    classes = f"take it as labels={columns[0]!r}, " if len(columns) == 1 else ""
+    distinct = [c for c in columns if table.cells(table.names.index(c)).is_unique]
+    if distinct and not table.turned and len(table) > 3:
+        other = f"if it holds the sample IDs, pass {options.advice('id_column', distinct[0])}"
+    else:
+        other = f"if it holds the classes, pass labels={max(columns, key=is_class_name)!r}"
     return (
-        f"In {table.origin}, {facts}. Leave such text out with "
-        f"{options.advice('skip_columns', [*options.skip_columns, *columns])}, {classes}keep it "
-        f"beside the features with obs={[*options.obs, *columns]!r}, or make it features with "
-        f"{options.advice('categories', [*options.categories, *columns])}."
+        f"In {table.origin}, {facts}. Leave such a column out with "
+        f"{options.add('skip_columns', columns)}; {other}; keep it beside the features with "
+        f"obs={[*options.obs, *columns]!r}; or make it features with "
+        f"{options.add('categories', columns)}."
     )

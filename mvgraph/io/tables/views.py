@@ -1,31 +1,28 @@
 """The two stages of reading tables: from a file to its tables, and from all tables to views."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import pandas as pd
-
-from mvgraph.io import ids
-from mvgraph.io.contents import Contents
+from mvgraph.io.files import format_suffix
+from mvgraph.io.ids import Names
 from mvgraph.io.options import Options
 from mvgraph.io.tables.closing import without_closing_rows
-from mvgraph.io.tables.columns import read_columns
+from mvgraph.io.tables.columns import turn
 from mvgraph.io.tables.delimited import read_delimited
-from mvgraph.io.tables.keys import find_keys
+from mvgraph.io.tables.keys import Key, pick_key
 from mvgraph.io.tables.long import widened
-from mvgraph.io.tables.orientation import Sides, orient
-from mvgraph.io.tables.rows import read_rows
+from mvgraph.io.tables.orientation import orient
+from mvgraph.io.tables.sides import Sides
 from mvgraph.io.tables.stored import PARQUET, WORKBOOKS, read_parquet, read_workbook
 from mvgraph.io.tables.table import Table
 
 
-def parse_tables(path: Path, name: str, options: Options, *, as_text: bool = False) -> list[Table]:
+def parse_tables(path: Path, name: str, options: Options) -> list[Table]:
     """A file's tables as they stand. A file of no other known kind is taken for text."""
-    if path.suffix.lower() in WORKBOOKS:
-        return list(read_workbook(path, name, options, as_text=as_text))
-    if path.suffix.lower() in PARQUET:
-        return [read_parquet(path, name, options)]
-    return [read_delimited(path, name, options, as_text=as_text)]
+    if (suffix := format_suffix(path)) in WORKBOOKS:
+        return list(read_workbook(path, name, options))
+    return [(read_parquet if suffix in PARQUET else read_delimited)(path, name, options)]
 
 
 def load_tables(path: Path, name: str, options: Options) -> list[Table]:
@@ -34,19 +31,31 @@ def load_tables(path: Path, name: str, options: Options) -> list[Table]:
     return [wide for table in tables for wide in widened(without_closing_rows(table))]
 
 
-def read_views(tables: Sequence[Table], samples: list[pd.Index]) -> dict[Table, Contents]:
-    """Make a view of each table. `samples` are the IDs that the other sources have."""
-    every = [Sides(table, find_keys(table)) for table in tables]
-    samples, found = [*samples], {}
-    for sides, turned in orient(every, samples):
-        table = sides.table
+def find_samples(
+    tables: Sequence[Table], samples: list[Names]
+) -> Iterator[tuple[Table, tuple[Table, Key | None, list[Key]]]]:
+    """Give for each table its form with samples in rows, their key, and the keys not taken.
+
+    `samples` are the IDs that the other sources have.
+    """
+    pending, samples = [Sides(table) for table in tables], [*samples]
+    for sides, turned in orient(pending.copy(), samples):
+        pending.remove(sides)
         if turned:
-            found[table] = read_columns(table, sides.keys, samples)
+            table, keys = turn(sides, samples), []
+            key = Key(table, 0) if sides.table.header else None
         else:
-            rest = [other for other in every if other.table not in found and other is not sides]
-            others = [*samples, *(names for s in rest for names in (*s.rows, s.columns))]
-            found[table] = read_rows(table, sides.keys, others)
-        for part in found[table].parts:
-            if part.ids is not None:
-                samples.append(ids.cut(part.ids, table.options.id_pattern))
-    return found
+            table, keys = sides.table, sides.keys
+            others = (names for other in pending for names in (*other.rows, other.columns))
+            key = pick_key(keys, samples, others)
+            column = key and (table.names[key.column] or key.column)
+            table.notes.append(f"IDs in column {column!r}" if key else "no IDs")
+        if key and pending:
+            samples.append(key.names)
+        yield sides.table, (table, key, [other for other in keys if other is not key])
+
+
+def warn_of_remarks(tables: Sequence[Table]) -> None:
+    """Say in one warning what was left out, merged or turned without an option."""
+    if said := [f"{t.origin}: {'; '.join(t.remarks)}." for t in tables if t.remarks]:
+        warnings.warn(" ".join(said), stacklevel=4)

@@ -1,12 +1,15 @@
 """Views that a file stores in another form than a matrix: as images, or as sparse triplets."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from string import digits
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from mvgraph.io.excerpts import listing
 from mvgraph.io.files import check_fits
 from mvgraph.io.options import Options
 from mvgraph.io.variables.values import as_vector, is_matrix, is_numeric, is_whole
@@ -17,7 +20,8 @@ def as_matrices(variables: Mapping[str, Any], path: Path, options: Options) -> d
     lengths = {len(v) for v in map(as_vector, variables.values()) if v is not None and len(v) > 1}
     # Beside a cell of views, other arrays are extras, unless they are asked for.
     cells = [k for k, v in variables.items() if isinstance(v, list) and any(map(_is_array, v))]
-    keys = [k for k in options.views or cells or variables if k in variables and k != options.mask]
+    chosen = options.views or cells or _loose_views(variables, path)
+    keys = [k for k in chosen if k in variables and k != options.mask]
     arrays = [x for key in keys for x in _items(variables[key]) if _is_array(x)]
     matrices = [x for x in arrays if x.ndim == 2]
     images = [x for x in arrays if x.ndim > 2 and not _is_masks(x, len(matrices))]
@@ -35,6 +39,20 @@ def as_matrices(variables: Mapping[str, Any], path: Path, options: Options) -> d
         return list(map(replaced, value)) if isinstance(value, list) else made.get(id(value), value)
 
     return {key: replaced(value) for key, value in variables.items()}
+
+
+def _loose_views(variables: Mapping[str, Any], path: Path) -> list[str]:
+    """Beside matrices, an array of more axes is an extra, unless it is numbered like them."""
+    matrices = [key for key, value in variables.items() if is_matrix(value)]
+    stems = {key.rstrip(digits) for key in matrices}
+    extras = [
+        key
+        for key, value in variables.items()
+        if matrices and _is_array(value) and value.ndim > 2 and key.rstrip(digits) not in stems
+    ]
+    if lost := [key for key in extras if not _is_masks(variables[key], len(matrices))]:
+        warnings.warn(f"{path}: left out {listing(lost)}. Name images in views=.", stacklevel=6)
+    return [key for key in variables if key not in extras]
 
 
 def _items(value: Any) -> Iterator[Any]:
@@ -55,7 +73,13 @@ def _flattened(x: np.ndarray, sizes: set[int], path: Path, options: Options) -> 
     if isinstance(options.transpose, bool):
         last = options.transpose
     elif first == last:
-        last = path.suffix.lower() == ".mat" and x.shape[0] == x.shape[1] != x.shape[-1]
+        last = path.suffix.lower() == ".mat" and x.shape[1] != x.shape[2]
+        # Images are mostly square, which must bear the habit out.
+        if last != (x.shape[0] == x.shape[1] != x.shape[-1]):
+            raise ValueError(
+                f"Cannot tell which axis of {' × '.join(map(str, x.shape))} in {path} counts the "
+                "samples. Pass transpose=False for the first, or transpose=True for the last."
+            )
     return x.reshape(-1, x.shape[-1]) if last else x.reshape(len(x), -1)
 
 

@@ -10,7 +10,8 @@ import pandas as pd
 import scipy.sparse as sp
 
 from mvgraph._arrays import to_dense
-from mvgraph.io.contents import Contents, Part, listing
+from mvgraph.io.contents import Contents, Part
+from mvgraph.io.excerpts import listing
 from mvgraph.io.options import Options
 from mvgraph.io.variables.forms import as_matrices
 from mvgraph.io.variables.masks import as_indices, as_masks, find_mask, pick_mask

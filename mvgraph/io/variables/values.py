@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mvgraph._arrays import to_dense
-from mvgraph.io.contents import listing
+from mvgraph.io.excerpts import listing
 
 
 def is_numeric(value: Any) -> bool:
