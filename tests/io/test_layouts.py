@@ -185,6 +185,10 @@ SETTLED = {
         [X.assign(cells=LARGE.KIT)],
     ),
     "last samples at the mean": ({"a.csv": csv(by_number(FILLED), "id")}, [by_number(FILLED)]),
+    "closing rows before the IDs": (
+        {"a.csv": SUMMARIES.assign(id=SUMMARIES.index).to_csv(index=False)},
+        [X],
+    ),
     "medians": ({"a.csv": csv(pd.concat([X, X.median().to_frame("Mediane").T]), "id")}, [X]),
     "long with a detection limit": (
         {"a.csv": stacked(X, "SampleID").assign(LOD=lambda t: t.Assay.map(X.min())).to_csv()},
@@ -203,6 +207,7 @@ REMARKS = {
     "GCT 1.3": "left out line 4; left out column 'size'",
     "one remark for all": "left out column 'remark'",
     "closing rows": "left out closing lines 12, 13, 14",
+    "closing rows before the IDs": "left out closing lines 12, 13, 14",
     "medians": "left out closing line 12",
     "accessions of genes": "took the columns for the samples",
     "HTSeq's tallies": "left out closing line 8",

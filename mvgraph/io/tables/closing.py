@@ -18,7 +18,8 @@ def without_closing_rows(table: Table) -> Table:
     """Drop footnotes, and rows of sums, means, deviations and the like."""
     if table.options.closing_rows is not None or len(table) < 4:
         return table
-    keys = [key for key in find_keys(table) if key.is_name or (key.headed and key.running)]
+    found = find_keys(table)
+    keys = [key for key in found if key.is_name or (key.headed and key.running)]
     naming = next((key.column for key in keys if key.is_name), keys[0].column if keys else -1)
     end, most, apart = len(table), min(_MOST, len(table) - 3), False
     if keys:  # a row that is numbered like the first ones is one of them
@@ -26,12 +27,13 @@ def without_closing_rows(table: Table) -> Table:
         usual = {form(name) for name in names[: min(20, len(table) // 2)] if has_digit(name)}
         if not (most := next((k for k in range(most) if form(names[-1 - k]) in usual), most)):
             return table
-        apart = not names[-1] or (all(map(has_digit, names[:3])) and not has_digit(names[-1]))
+        numbered = np.mean([*map(has_digit, spaced(names[:-most], 20))]) > 0.8
+        apart = not names[-1] or (bool(numbered) and not has_digit(names[-1]))
         while end > len(table) - most and _is_footnote(table, naming, end - 1):
             end -= 1
 
-    columns = [j for j in table.free if j > naming and j not in table.text_columns]
-    values = table.numbers[:end, spaced([j for j in columns if table.names[j]], 24)]
+    outside = {*table.text_columns, *(key.column for key in found if key.is_name or key.running)}
+    values = table.numbers[:end, spaced([j for j in table.free if j not in outside], 24)]
     count = count_summaries(values, most - (len(table) - end), apart=apart)
     end -= count
     if keys and _SUMMARY.fullmatch(names[end - 1]):

@@ -36,11 +36,9 @@ def turn(sides: Sides, samples: list[Names]) -> Table:
     table, block = sides.table, _sample_columns(sides, samples)
     if not block:
         raise ValueError(f"{table.origin} has no column of numbers. Name its separator=.")
-    naming = sides.naming
-    if naming is None:
-        naming = next((j for j in table.free if j not in block), None)
-    if not table.kept:
-        table.leave_out_columns(set(table.free) - {*block, naming})
+    outside = (j for j in table.free if j not in block)
+    naming = next(outside, None) if sides.naming is None else sides.naming
+    table.leave_out_columns(set(table.kept or table.free) - {*block, naming})
 
     numbers = np.empty((1 + len(table), len(block)))
     numbers[0], numbers[1:] = np.nan, table.numbers[:, block]

@@ -15,7 +15,6 @@ from mvgraph.io.tables.names import ID_HEADING
 from mvgraph.io.tables.table import Table
 
 _UNNAMED = re.compile(r"|Unnamed: 0(\.\d)?|\.\.\.1")
-_ROWS_SEEN = 500
 
 
 @dataclass(eq=False)
@@ -46,35 +45,37 @@ def counts(table: Table, j: int) -> bool:
 
 
 def find_keys(table: Table) -> list[Key]:
-    """The candidates, from the table alone and from left to right."""
+    """The candidates, from the table alone. They go from left to right, after the user's choice."""
     if (choice := table.options.id_column) is False:
         return []
     given = None if choice is None else _position(table, choice)
-    free = [j for j in table.free if table.names[j] not in table.options.categories]
     keys = [] if given is None else [Key(table, given, headed=True, text=True)]
+    free = [j for j in table.free if table.names[j] not in table.options.categories]
+    headed = {j for j in free if table.header and ID_HEADING.fullmatch(table.names[j])}
+    likely = headed | table.text_columns | _distinct_whole(table, free)
     leading = True  # only running numbers lie before the column
-    numeric = _distinct_whole(table, free)
-    for j in (j for j in free if j != given):
-        name = table.names[j] if table.header else None
-        headed = name is not None and ID_HEADING.fullmatch(name) is not None
-        if not (leading or headed or j in numeric or j in table.text_columns):
-            continue
-        key, top = Key(table, j, headed), table.cells(j)[:_ROWS_SEEN].tolist()
-        distinct = len(set(top)) / len(top)
-        key.text = j in table.text_columns or any(map(is_padded, top))
-        if leading and name is not None and _UNNAMED.fullmatch(name):
-            small = table.is_whole(j) and np.nanmax(table.numbers[:, j]) <= 20 * len(table)
-            key.running = key.row_numbers = small and j not in table.words and not key.text
-            key.headed = not key.running and (key.text or table.is_whole(j))
-        elif leading or headed:
-            key.running = len(table) >= 5 and not key.text and counts(table, j)
-
-        if leading and (key.headed or key.running or (key.text and distinct > 0.5)):
-            keys.append(key)
-        elif distinct > 0.9 and (headed or leading or len(table) > 3):
-            keys += [key] if key.text or (table.is_whole(j) and len(free) > 1) else []
-        leading = leading and key.running
+    for j in free:
+        if j != given and (leading or j in likely):
+            key = _as_key(table, j, headed=j in headed, leading=leading)
+            keys += [key] if key else []
+            leading = leading and key is not None and key.running
     return keys
+
+
+def _as_key(table: Table, j: int, *, headed: bool, leading: bool) -> Key | None:
+    top = table.cells(j)[:500].tolist()
+    distinct, text = len(set(top)) / len(top), j in table.text_columns or any(map(is_padded, top))
+    whole = not text and table.is_whole(j)
+    if leading and table.header and _UNNAMED.fullmatch(table.names[j]) and (text or whole):
+        small = whole and j not in table.words and np.nanmax(table.numbers[:, j]) <= 20 * len(table)
+        return Key(table, j, headed=not small, text=text, running=small, row_numbers=small)
+    running = whole and (leading or headed) and len(table) >= 5 and counts(table, j)
+    # In the first place, IDs that repeat are an error. Elsewhere such a column is something else.
+    first = leading and (headed or running or (text and distinct > 0.5))
+    unique = distinct > 0.9 and (headed or leading or len(table) > 3)
+    if first or (unique and (text or (whole and len(table.free) > 1))):
+        return Key(table, j, headed, text, running)
+    return None
 
 
 def _position(table: Table, choice: str | int) -> int:
@@ -93,7 +94,9 @@ def _distinct_whole(table: Table, free: list[int]) -> set[int]:
     top = table.numbers[:100, free]
     whole = np.flatnonzero(((top == np.floor(top)) & (top >= 0)).all(axis=0))
     distinct = (np.diff(np.sort(top[:, whole], axis=0), axis=0) > 0).all(axis=0)
-    found = [free[k] for k in whole[distinct]]
+    # A few small measurements are distinct, and recur, by chance.
+    telling = len(top) >= 30 or table.options.as_text
+    found = [free[k] for k in whole[distinct] if telling or top[:, k].max() >= 100]
     return set(found if len(found) <= 3 else found[-1:])
 
 
@@ -111,7 +114,8 @@ def pick_key(keys: list[Key], known: Sequence[Names], others: Iterable[Names]) -
         return next(iter(keys), None)
     if len(keys) == 1 and keys[0].is_name:
         return keys[0]
-    for names in known, list(others):
+    others = list(others)
+    for names in known, others:
         ranks = {key: rank for key in keys if (rank := _recurrence(key, names))}
         if ranks:
             return _only([key for key in ranks if ranks[key] == max(ranks.values())])
@@ -119,12 +123,13 @@ def pick_key(keys: list[Key], known: Sequence[Names], others: Iterable[Names]) -
     table, first = keys[0].table, next((key for key in keys if not key.running), keys[0])
     sure = [key for key in keys if key.is_name or key.running]
     best = max(sure, key=_likelihood, default=None)
-    # Whole numbers that follow a feature are another, but in the first place they may be the IDs.
+    # Whole numbers may be the IDs if they come first, or if a few recur. Else they are a feature.
     leading = first.column == table.free[keys.index(first)]
-    if first in sure or not leading or any(key.headed for key in sure):
+    suspect = leading or ids.best_share([first.names], [*known, *others]) >= 0.1
+    if first in sure or not suspect or any(key.headed for key in sure):
         return best
     consecutive = len(table) >= 5 and np.ptp(table.numbers[:, first.column]) == len(table) - 1
-    if consecutive or table.options.as_text:
+    if leading and (consecutive or table.options.as_text):
         return first
     advice, j = table.options.advice, first.column
     raise ValueError(

@@ -68,7 +68,7 @@ def _find_roles(table: Table) -> list[int]:
     values = [j for j in values if not (follows(j, sample) or follows(j, feature))] or values
     # A column that only names the features again is no view.
     views = [j for j in rest[1:] if not (follows(j, feature) and 2 * levels[j] > levels[feature])]
-    if sure and len(values) == 1 and [table.names[j] for j in views] in ([], ["view"]):
+    if sure and len(values) == 1 and [table.names[j].lower() for j in views] in ([], ["view"]):
         return [sample, feature, values[0], *views]
 
     choices = [[sample, feature, values[-1], view] for view in views[:2]]

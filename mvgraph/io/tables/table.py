@@ -145,7 +145,7 @@ class Table:
             if not options.decimal and len(stray.rpartition(mark)[2]) == 3:
                 grouped = options.advice("decimal", OTHER_MARK[mark])
                 remedies.append(f"if it is {stray.replace(mark, '')}, pass {grouped}")
-            remedies.append("save all numbers with one decimal mark")
+            remedies.append("save all numbers with one decimal mark, and name it with decimal=")
         elif len(strays) <= 10:
             remedies.append(f"read such cells as unknown with {options.add('na_values', strays)}")
         if len(spoilt) <= 10:
