@@ -118,6 +118,7 @@ MANY = pd.DataFrame(
 )
 RATIOS = pd.DataFrame(RNG.normal(size=(4, 120)).round(2), TISSUES.index, WORDS)
 LOCI = MANY.sub(range(6)).T.set_axis(IDS[:6]).rename(columns=lambda c: "AT1G" + c[3:]).round(2)
+EMBEDDED = MANY.sub(range(6)).round(2).set_axis(NAMED.columns, axis=1)
 DEEP = pd.concat([COUNTS, 40 * COUNTS[:1].set_axis(["Ctrl"])])
 
 #: The files, and the views that they hold. None needs an option.
@@ -171,6 +172,7 @@ SETTLED = {
     "compounds": ({"a.csv": csv(NAMED, "compound")}, [NAMED]),
     "sensors": ({"a.csv": csv(SENSORS, "identity")}, [SENSORS]),
     "many samples": ({"a.csv": csv(MANY, "ID")}, [MANY]),
+    "embeddings": ({"a.csv": csv(EMBEDDED)}, [EMBEDDED]),
     "a floor among three decimals": ({"a.tsv": FLOORED}, [X.mask(X < 3, 1)]),
     "a running number before the IDs": (
         {"a.csv": counted(X, "ID", "SampleID"), "b.csv": counted(P, "Index", "SampleID")},

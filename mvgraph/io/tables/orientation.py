@@ -88,6 +88,8 @@ def _signs(sides: Sides, tables: Sequence[Sides]) -> list[str]:
         return sides.word_signs
     down, across = sides.recurrence(tables)
     listed = numbered and sides.heading.lower() in ("id", "sample")
+    # Programs number features from 0, and people their samples from 1.
+    coded = numbered and all(name.endswith(str(j)) for j, name in enumerate(sides.header))
     tall = named and size >= max(1000 if numbered else 100, 10 * len(sides.block))
     signs = {
         "the columns may be named like samples": (
@@ -101,7 +103,7 @@ def _signs(sides: Sides, tables: Sequence[Sides]) -> list[str]:
             and sides.levels.rows_differ
         ),
         "the rows far outnumber the columns, which are all alike": (
-            tall and not (listed or sides.only_numbered) and sides.levels.columns_alike
+            tall and not (listed or coded or sides.only_numbered) and sides.levels.columns_alike
         ),
     }
     return sides.word_signs + [sign for sign, holds in signs.items() if holds]
