@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test lint docs install-experiments wheel-newest wheel-lowest faiss-gpu
@@ -36,7 +36,6 @@ KEEP_FAISS_GPU = if $(BIN)/pip show -q faiss-gpu 2>/dev/null; then $(MAKE) faiss
 
 .venv/has-mvgraph: setup.cfg
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q torch==2.13.0
 	$(BIN)/pip install -q -e .
 	@$(KEEP_FAISS_GPU)
 	touch $@
