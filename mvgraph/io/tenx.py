@@ -53,7 +53,7 @@ def read_mtx(path: Path, name: str, options: Options) -> Contents:
         check_fits(path, 40 * entries)
         if shape not in ([len(features), len(barcodes)], [len(barcodes), len(features)]):
             raise ValueError(f"{shape} for {len(features):,} features, {len(barcodes):,} barcodes")
-        values = scipy.io.mmread(io.BytesIO(data + b"\n"))
+        values = scipy.io.mmread(io.BytesIO(data + b"\n"), spmatrix=False)
         values = sp.csr_array(values.T if shape[0] == len(features) else values)
     names = pd.Index(features[min(1, features.shape[1] - 1)], dtype=object)
     types = pd.Index(features[2]) if features.shape[1] > 2 else None

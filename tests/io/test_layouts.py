@@ -117,8 +117,8 @@ MANY = pd.DataFrame(
     (RNG.normal(size=(1000, 6)) + range(6)).round(2), [f"CSM{i:03}" for i in range(1000)], GENES
 )
 RATIOS = pd.DataFrame(RNG.normal(size=(4, 120)).round(2), TISSUES.index, WORDS)
-LOCI = MANY.sub(range(6)).T.set_axis(IDS[:6]).rename(columns=lambda c: "AT1G" + c[3:]).round(2)
-EMBEDDED = MANY.sub(range(6)).round(2).set_axis(NAMED.columns, axis=1)
+EMBEDDED = MANY.sub(np.arange(6)).round(2).set_axis(NAMED.columns, axis=1)
+LOCI = EMBEDDED.T.set_axis(IDS[:6]).rename(columns=lambda c: "AT1G" + c[3:])
 DEEP = pd.concat([COUNTS, 40 * COUNTS[:1].set_axis(["Ctrl"])])
 
 #: The files, and the views that they hold. None needs an option.

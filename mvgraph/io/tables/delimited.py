@@ -188,10 +188,11 @@ def _parse(
             thousands=marks.thousands if grouped else None,
             header=None,
             usecols=range(width),
-            converters=dict.fromkeys(names, str.strip),
+            # A space, stripped later, keeps pandas from taking a sample "NA" for unknown.
+            converters=dict.fromkeys(names, " ".__add__),
             na_values=[*cells.NO_LEVEL, *unknown],
             keep_default_na=False,
-            skipinitialspace=True,
+            skipinitialspace=" " in body,  # it slows the parser by a third
         )
 
 

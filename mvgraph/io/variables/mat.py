@@ -26,7 +26,7 @@ def load_mat(path: Path) -> dict[str, Any]:
         else:
             shapes = [shape for _, shape, kind in scipy.io.whosmat(path) if kind != "sparse"]
             check_fits(path, max(2 * _unpacked_size(path), 8 * sum(map(math.prod, shapes))))
-            loaded = scipy.io.loadmat(path)
+            loaded = scipy.io.loadmat(path, spmatrix=False)
             variables = {k: _from_v5(v) for k, v in loaded.items() if not k.startswith("__")}
     return dict(_flatten(variables))
 
