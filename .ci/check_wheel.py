@@ -1,16 +1,16 @@
 """Build the wheel, install it in a new environment, and test it there.
 
-`newest` takes the newest packages, on the newest Python for which all of them have wheels.
-`lowest` takes the lower bounds in setup.cfg, that of Python included.
+`newest` takes the newest packages that pip resolves, and `lowest` the lower bounds in setup.cfg.
 
-A Python comes from the PATH, pyenv or micromamba. The environment takes 6 GB on Linux, where
-torch brings CUDA, and is removed at the end.
+The environment has the Python that runs this script. make takes that of `.python-version`, the
+newest for which every requirement has a wheel; `make wheel-newest PYTHON=python3.15` tries another.
+The environment takes 6 GB on Linux, where torch brings CUDA, and is removed at the end.
 """
 
 import argparse
 import configparser
-import datetime
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -48,30 +48,6 @@ def lower_bounds(requirements: str) -> str:
     return "".join(constraints)
 
 
-def python_versions(oldest: str) -> list[str]:
-    """The versions that may exist, newest first. Python 3.14 is of 2025, and one comes a year."""
-    newest = max(datetime.date.today().year - 2011, sys.version_info.minor)
-    return [f"3.{minor}" for minor in range(newest, int(oldest.split(".")[1]) - 1, -1)]
-
-
-def find_python(version: str, folder: Path) -> Path | None:
-    """An installed interpreter of this version, or else one that micromamba puts in `folder`."""
-    if shutil.which(f"python{version}"):
-        found = subprocess.run(
-            [f"python{version}", "-c", "import sys; print(sys.executable)"],
-            env=os.environ | {"PYENV_VERSION": version},  # pyenv runs only the selected version
-            capture_output=True,
-            text=True,
-        )
-        if found.returncode == 0:
-            return Path(found.stdout.strip())
-    if shutil.which("micromamba"):
-        create = ["micromamba", "create", "-y", "-c", "conda-forge", "-p", str(folder)]
-        if subprocess.run([*create, f"python={version}"], capture_output=True).returncode == 0:
-            return folder / "bin" / "python"
-    return None
-
-
 def build_wheel(python: Path, folder: Path) -> Path:
     """Build from a copy, since setuptools would pack stale files from the clone's `build/`."""
     copy_from_clone(["mvgraph", "setup.cfg", "pyproject.toml", "README.md", "LICENSE"], folder)
@@ -79,25 +55,19 @@ def build_wheel(python: Path, folder: Path) -> Path:
     return next((folder / "dist").glob("*.whl"))
 
 
-def check(version: str, extras: list[str], constraints: str, tests: list[str], work: Path) -> bool:
-    """Test the wheel on one Python. False if that Python, or a wheel for it, cannot be had."""
-    interpreter = find_python(version, work / "python")
-    if interpreter is None:
-        print(f"Found no Python {version}.")
-        return False
-    run(interpreter, "-m", "venv", work / "venv")
+def check(extras: list[str], constraints: str, tests: list[str], work: Path) -> None:
+    """Test the wheel in an environment under `work`, first alone and then with its extras."""
+    version = platform.python_version()
+    run(sys.executable, "-m", "venv", work / "venv")
     python = work / "venv" / "bin" / "python"
     wheel = build_wheel(python, work / "source")
     with_extras = f"{wheel}[{','.join(extras)}]"
 
     pins = work / "constraints.txt"
     pins.write_text(constraints)
-    install: list[str | Path] = [python, "-m", "pip", "install", "-q", "--only-binary", ":all:"]
-    if constraints:
-        install += ["-c", pins]
-    if subprocess.run([*install, "--dry-run", with_extras]).returncode != 0:
-        print(f"pip cannot resolve the requirements on Python {version}.")
-        return False
+    # Most of the installed modules are never imported, so compiling them would only take time.
+    install: list[str | Path] = [python, "-m", "pip", "install", "-q", "--no-compile"]
+    install += ["--only-binary", ":all:", "-c", pins]
 
     # This copy has no package beside its tests, so they can only import the installed one.
     clone = work / "clone"
@@ -115,7 +85,6 @@ def check(version: str, extras: list[str], constraints: str, tests: list[str], w
     # The tests that need these would skip, and not fail.
     run(python, "-c", "import anndata, mudata, openpyxl, pyarrow.parquet, python_calamine, zarr")
     run(*pytest, *tests, cwd=clone)
-    return True
 
 
 def main() -> None:
@@ -131,23 +100,16 @@ def main() -> None:
         for name, requirements in setup["options.extras_require"].items()
         if name not in UNCHECKED_EXTRAS
     }
-    oldest = setup["options"]["python_requires"].removeprefix(">=")
-    if arguments.versions == "newest":
-        versions, constraints = python_versions(oldest), ""
-    else:
-        requirements = "\n".join([setup["options"]["install_requires"], *extras.values()])
-        versions, constraints = [oldest], lower_bounds(requirements)
+    requirements = "\n".join([setup["options"]["install_requires"], *extras.values()])
+    constraints = lower_bounds(requirements) if arguments.versions == "lowest" else ""
 
     # The tests run in another folder, and must not find the clone's package.
     os.environ.pop("PYTHONPATH", None)
     if os.environ.get("MVGRAPH_DATA"):
         os.environ["MVGRAPH_DATA"] = str(Path(os.environ["MVGRAPH_DATA"]).expanduser().resolve())
 
-    for version in versions:
-        with tempfile.TemporaryDirectory(prefix="mvgraph-wheel-") as work:
-            if check(version, list(extras), constraints, arguments.tests, Path(work)):
-                return
-    sys.exit(f"The wheel could not be installed on Python {', '.join(versions)}.")
+    with tempfile.TemporaryDirectory(prefix="mvgraph-wheel-") as work:
+        check(list(extras), constraints, arguments.tests, Path(work))
 
 
 if __name__ == "__main__":
