@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ from experiments import runner, tables
 from experiments.cases import Case, grid
 from experiments.options import positive_int, report_unfinished, runner_parser, workers
 
-T = TypeVar("T")
 Results = Iterator[tuple[str, pd.DataFrame | Figure]]
 _TINY_CLASSES, _TINY_SAMPLES = 3, 60
 
@@ -43,7 +42,7 @@ class Study:
     files: Mapping[str, mvg.MultiViewGraph] = field(default_factory=dict)
     runs: list[pd.DataFrame] = field(default_factory=list)
 
-    def pick(
+    def pick[T](
         self, *, full: Sequence[T], reduced: Sequence[T] = (), tiny: Sequence[T] = ()
     ) -> Sequence[T]:
         """A sweep's points at this size. `reduced` defaults to `full`, and `tiny` to its ends."""

@@ -1,7 +1,6 @@
 """Seeds and random samples. Nothing here reads or changes global random state."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -10,7 +9,6 @@ from torch import Tensor
 from mvgraph._checks import check_count
 
 Seed = int | np.random.RandomState | np.random.Generator | None
-Built = TypeVar("Built")
 _SEEDS = 2**31 - 1
 
 
@@ -44,7 +42,7 @@ def draw_seed(generator: torch.Generator) -> int:
     return int(torch.randint(_SEEDS, (), generator=generator))
 
 
-def build_seeded(build: Callable[[], Built], generator: torch.Generator) -> Built:
+def build_seeded[Built](build: Callable[[], Built], generator: torch.Generator) -> Built:
     """Initialise modules, which draw from the global generator, and leave that as it was."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(draw_seed(generator))

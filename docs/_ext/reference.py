@@ -87,6 +87,8 @@ def _members(cls: type) -> dict[str, str]:
         for name, member in vars(base).items():
             if isinstance(member, property):
                 kinds[name] = "property"
+            elif re.fullmatch(r"set_\w+_request", name):  # scikit-learn adds these to subclasses
+                continue
             elif inspect.isroutine(member) and (
                 member.__doc__ or not any(hasattr(other, name) for other in foreign)
             ):

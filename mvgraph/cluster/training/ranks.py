@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,8 +11,6 @@ from torch import distributed as dist
 from torch.nn.parallel import DistributedDataParallel
 
 from mvgraph._checks import check_choice
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -38,14 +36,16 @@ class Ranks:
         """This rank's part of a batch: at least one row, since every rank must take every step."""
         return rows[self.rank % len(rows) :: self.size]
 
-    def gather(self, value: Result) -> list[Result]:
+    def gather[Result](self, value: Result) -> list[Result]:
         """Every rank's `value`."""
         values = [value] * self.size
         if self.size > 1:
             dist.all_gather_object(values, value)
         return values
 
-    def from_first(self, compute: Callable[[], Result], generator: torch.Generator) -> Result:
+    def from_first[Result](
+        self, compute: Callable[[], Result], generator: torch.Generator
+    ) -> Result:
         """Run `compute` on the first rank, and give all its result and its state of `generator`.
 
         Ranks that each clustered for themselves could round differently, and then number the
@@ -66,7 +66,9 @@ class Ranks:
             generator.set_state(message[1])
         return result
 
-    def parallel(self, loss: Callable[..., Result], *modules: nn.Module) -> Callable[..., Result]:
+    def parallel[Result](
+        self, loss: Callable[..., Result], *modules: nn.Module
+    ) -> Callable[..., Result]:
         """Give all ranks the first one's `modules`, and have `loss` average their gradients."""
         if self.size == 1:
             return loss
