@@ -6,9 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import scipy.stats
 from sklearn.cluster import KMeans
 
 import mvgraph as mvg
@@ -86,14 +88,22 @@ def _from_text(text: str, options: dict[str, Any]) -> Any:
     return OnTables(estimator) if name.startswith("imml.") else estimator
 
 
+def _from_imml(name: str) -> Callable[..., Any]:
+    """iMML 0.6 imports an `entropy` that scikit-learn 1.10 no longer has, so lend it one."""
+
+    def entropy(labels: Any) -> float:
+        return scipy.stats.entropy(np.unique_counts(labels).counts)
+
+    with patch("sklearn.metrics.cluster.entropy", entropy, create=True):
+        return resolve_name(f"imml.cluster:{name.removeprefix('imml.')}")
+
+
 def _factory(name: str) -> Callable[..., Any]:
     path = _SHORT_NAMES.get(name, name)
     if name.partition(".")[0] in mvg.__all__:
         path = f"mvgraph:{name}"
-    elif name.startswith("imml."):
-        path = f"imml.cluster:{name.removeprefix('imml.')}"
     try:
-        return resolve_name(path)
+        return _from_imml(name) if name.startswith("imml.") else resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
         raise ValueError(
             f"There is no method {name!r} ({error}). Give one of mvgraph's, "

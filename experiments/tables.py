@@ -66,6 +66,7 @@ def summarize(
     if mean:
         means = groups["value"].apply(lambda cell: cell.mean(skipna=False)).unstack()
         last = "mean" if len(keys) == 1 else ("mean", *[""] * (len(keys) - 1))
+        table = table.astype(object)  # pandas 3.1 fails to add a row to a lone column of text
         table.loc[last, :] = means.mean(skipna=False).dropna().map(f"{{:z.{digits}f}}".format)
     return table.fillna(_ABSENT)
 

@@ -27,7 +27,7 @@ class Leiden:
         import scanpy
 
         cells = scanpy.AnnData(self.embed(graph))
-        scanpy.pp.neighbors(cells, use_rep="X", random_state=self.random_state)
+        scanpy.pp.neighbors(cells, use="X", random_state=self.random_state)
         (low, high), tried = _RESOLUTIONS, []
         for _ in range(_SEARCH_STEPS):
             resolution = (low * high) ** 0.5

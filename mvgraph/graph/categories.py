@@ -94,7 +94,7 @@ def encode(view: str, table: pd.DataFrame) -> tuple[np.ndarray, pd.Index, np.nda
 
 def level_name(category: Hashable, level: Any) -> str:
     """One unknown cell turns a column of whole numbers into floats, and must not rename them."""
-    whole = isinstance(level, float | np.floating) and level.is_integer()
+    whole = isinstance(level, float | np.floating) and float(level).is_integer()
     return f"{category}={int(level) if whole else level}"
 
 

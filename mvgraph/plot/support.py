@@ -21,7 +21,7 @@ def view_agreement(correlation: Any, views: Sequence[str], *, ax: Axes | None = 
     colors = colormaps["Blues"].with_extremes(bad=PALE)
     ax.imshow(others, cmap=colors, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     size = "medium" if len(views) <= 7 else "x-small"
-    for u, v in np.argwhere(~np.isnan(others)):
+    for u, v in np.argwhere(~np.isnan(others)).tolist():
         color = "white" if others[u, v] > 0.6 else "black"
         ax.text(v, u, f"{others[u, v]:.2f}", ha="center", va="center", color=color, size=size)
     ax.set_yticks(range(len(views)), view_ticks(ax, views))

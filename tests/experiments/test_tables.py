@@ -31,6 +31,11 @@ def test_a_failed_run_is_never_averaged_away(runs):
     ]
 
 
+def test_a_lone_method_has_a_mean(runs):
+    table = tables.summarize(runs[runs["method"] == "a"], mean=True)
+    assert table.loc["mean"].tolist() == ["40.0"]
+
+
 def test_gains_are_paired_by_mask(runs):
     table = tables.against(runs, "b")
     assert table.loc["a, less b"].to_dict() == {"y": "-1.0 ± 0.0", "x": "failed"}
