@@ -36,12 +36,16 @@ def turn(sides: Sides, samples: list[Names]) -> Table:
     table, block = sides.table, _sample_columns(sides, samples)
     if not block:
         raise ValueError(f"{table.origin} has no column of numbers. Name its separator=.")
-    outside = (j for j in table.free if j not in block)
-    naming = next(outside, None) if sides.naming is None else sides.naming
+    naming = (
+        min(set(table.free).difference(block), default=None)
+        if sides.naming is None
+        else sides.naming
+    )
     table.leave_out_columns(set(table.kept or table.free) - {*block, naming})
 
-    numbers = np.empty((1 + len(table), len(block)))
-    numbers[0], numbers[1:] = np.nan, table.numbers[:, block]
+    numbers = np.empty((len(block), 1 + len(table)))
+    for row, j in zip(numbers, block, strict=True):  # which spares a copy of the whole block
+        row[0], row[1:] = np.nan, table.numbers[:, j]
     typed = {0: np.array([table.names[j] for j in block], dtype=object)}
     features = None if naming is None else table.cells(naming).tolist()
     worded = {i for j in block if j in table.words for i in np.flatnonzero(table.words[j]).tolist()}
@@ -52,7 +56,7 @@ def turn(sides: Sides, samples: list[Names]) -> Table:
         table,
         options=replace(table.options, keep_columns=()),
         header=features and ["", *features],
-        numbers=numbers.T,
+        numbers=numbers,
         typed=typed,
         lines=np.append(0, table.lines),
         turned=True,

@@ -20,7 +20,7 @@ from mvgraph.io.tables.cells import Marks, Row
 from mvgraph.io.tables.head import Head, read_head
 from mvgraph.io.tables.names import ID_HEADING
 from mvgraph.io.tables.table import Table
-from mvgraph.io.tables.text import COMMENT, Record, split
+from mvgraph.io.tables.text import COMMENT, split
 
 _BYTES_PER_CELL = 24  # float64, in the table and in two copies on the way to the graph
 _BYTES_PER_TEXT = 70
@@ -50,22 +50,25 @@ def parse_lines(
 ) -> Table:
     """Parse lines whose separator is known, and perhaps their `marks`."""
     gct = _gct_sizes(lines)
-    records = text.find_records(origin, lines, separator, options.skip_lines or (2 if gct else 0))
-    if options.closing_rows:
-        records = records[: max(1, len(records) - options.closing_rows)]
-    widths = text.count_cells(records, separator)
-    trimmed = _pad_trimmed(records, widths, separator)
-    head = read_head(origin, records, separator, options)
-    if gct:
-        head = head._replace(start=1 + gct[3])
-    rows = list(zip(records, widths, strict=True))[head.start :]
-    body = _body(origin, rows, separator, head.width, options)
-    if gct and len(body) != gct[0]:
+    places, texts = text.find_rows(origin, lines, separator, options.skip_lines or 2 * bool(gct))
+    end = max(1, len(texts) - (options.closing_rows or 0))
+    del places[end:], texts[end:]
+    widths = text.count_cells(texts, separator)
+    trimmed = [places[i] for i in _pad_trimmed(texts, widths, separator)]
+    head = read_head(origin, places, texts, separator, options)
+    start = 1 + gct[3] if gct else head.start
+    above = dict(zip(places[:start], texts, strict=False))
+    del places[:start], texts[:start], widths[:start]
+    if comments := _comments(origin, places, texts, widths, separator, head.width, options):
+        places = [line for i, line in enumerate(places) if i not in comments]
+        texts = [row for i, row in enumerate(texts) if i not in comments]
+    if not texts:
+        raise ValueError(f"{origin} has a header but no rows. Save or download it again.")
+    if gct and len(texts) != gct[0]:
         raise ValueError(
-            f"{origin} has {len(body):,} rows, but its second line says {gct[0]:,}. Download it "
+            f"{origin} has {len(texts):,} rows, but its second line says {gct[0]:,}. Download it "
             "again, or remove the first two lines."
         )
-    places, texts = zip(*body, strict=True)
     seen = [split(row, separator) for row in spaced(texts, 12)]
     typed = _columns_of_names(head, seen, options)
     words = len(typed) + sum(map(cells.is_text, seen[-1]))
@@ -80,12 +83,12 @@ def parse_lines(
     table = Table(name, origin, options, head.names, numbers, columns, np.array(places))
     header = f"header in line {head.line}" if head.names else "no header"
     table.notes = [header, f"values from line {places[0]}", f"decimal mark {marks.decimal!r}"]
-    table.leave_out("lines", [n for n, _ in records[: head.start] if head.line and n > head.line])
+    table.leave_out("lines", [n for n in above if head.line and n > head.line])
     if trimmed:
         table.remarks.append(f"lines {listing(trimmed, 3)} end early, so their rest is unknown")
     if gct:
         table.first_sample = 1 + gct[2]
-    elif any(row.startswith("!series_matrix_table_begin") for _, row in records[: head.start]):
+    elif any(row.startswith("!series_matrix_table_begin") for row in above.values()):
         table.first_sample = 1
     return table
 
@@ -100,44 +103,45 @@ def _gct_sizes(lines: Sequence[str]) -> list[int] | None:
     return [*map(int, sizes), 1, 0][:4]
 
 
-def _pad_trimmed(records: list[Record], widths: list[int], separator: str) -> list[int]:
-    """Complete the rows, if their writer left out empty cells at their ends. Give their lines."""
+def _pad_trimmed(texts: list[str], widths: list[int], separator: str) -> list[int]:
+    """Complete the rows, if their writer left out empty cells at their ends. Tell which."""
     if separator == " " or min(widths) == (width := max(widths)):
         return []
-    below = range(widths.index(width) + 1, len(records))
-    rows = [i for i in below if widths[i] > 1 and not records[i][1].startswith(COMMENT)]
+    below = range(widths.index(width) + 1, len(texts))
+    rows = [i for i in below if widths[i] > 1 and not texts[i].startswith(COMMENT)]
     short = [i for i in rows if widths[i] < width]
     habit = max(2, len(rows) / 20) < len(short) < len(rows)
-    if not habit or any(records[i][1].endswith(separator) for i in rows):
+    if not habit or any(texts[i].endswith(separator) for i in rows):
         return []
     for i in short:
-        records[i] = records[i][0], records[i][1] + separator * (width - widths[i])
-        widths[i] = width
-    return [records[i][0] for i in short]
+        texts[i], widths[i] = texts[i] + separator * (width - widths[i]), width
+    return short
 
 
-def _body(
-    origin: str, rows: list[tuple[Record, int]], separator: str, width: int, options: Options
-) -> list[Record]:
-    """Drop comments, and check the widths: pandas would pad a truncated row in silence."""
-    body = []
-    for i, ((line, record), count) in enumerate(rows):
-        if count != width or record.startswith(COMMENT):
-            filled = text.extent(split(record, separator))
-            if record.startswith(COMMENT) and (count != width or filled == 1 < width):
-                continue
-            if not filled <= width <= count:
-                left = len(rows) - i + (options.closing_rows or 0)
-                ending = options.advice("closing_rows", left)
-                remedy = f"If the table ends above it, pass {ending}" if left <= 5 else "Mend it"
-                raise ValueError(
-                    f"{origin}, line {line}: the other rows have {width:,} cells, but this one "
-                    f"{count:,}. {remedy}; the file may have been cut short."
-                )
-        body.append((line, record))
-    if not body:
-        raise ValueError(f"{origin} has a header but no rows. Save or download it again.")
-    return body
+def _comments(
+    origin: str,
+    places: list[int],
+    texts: list[str],
+    widths: list[int],
+    separator: str,
+    width: int,
+    options: Options,
+) -> set[int]:
+    """Find comments, and check the other rows' widths: pandas would pad a cut one in silence."""
+    comments = set()
+    for i in (i for i, row in enumerate(texts) if widths[i] != width or row.startswith(COMMENT)):
+        filled = text.extent(split(texts[i], separator))
+        if texts[i].startswith(COMMENT) and (widths[i] != width or filled == 1 < width):
+            comments.add(i)
+        elif not filled <= width <= widths[i]:
+            left = len(texts) - i + (options.closing_rows or 0)
+            ending = options.advice("closing_rows", left)
+            remedy = f"If the table ends above it, pass {ending}" if left <= 5 else "Mend it"
+            raise ValueError(
+                f"{origin}, line {places[i]}: the other rows have {width:,} cells, but this one "
+                f"{widths[i]:,}. {remedy}; the file may have been cut short."
+            )
+    return comments
 
 
 def _columns_of_names(head: Head, seen: list[Row], options: Options) -> set[int]:
@@ -168,7 +172,10 @@ def _find_marks(
 
     if marks := cells.evident_marks(rows := values(spaced(texts, 6)), separator):
         return marks
-    rows += values(heapq.nlargest(12, texts, key=lambda row: row.count(".") + row.count(",")))
+    # Searching is far quicker than counting, and a table of counts has nothing to count.
+    comma = '"' if separator == "," else ","
+    marked = (row for row in texts if "." in row or comma in row)
+    rows += values(heapq.nlargest(12, marked, key=lambda row: row.count(".") + row.count(",")))
     if marks := cells.evident_marks(rows, separator):
         return marks
     return cells.usual_marks(origin, [] if options.as_text else rows, separator, options)

@@ -8,7 +8,7 @@ from mvgraph.io.excerpts import listing, spaced
 from mvgraph.io.options import Options
 from mvgraph.io.tables.cells import MISSING, Row, is_marked, is_number, is_padded, is_text
 from mvgraph.io.tables.names import has_digit, is_heading
-from mvgraph.io.tables.text import COMMENT, Record, extent, split, usual_width
+from mvgraph.io.tables.text import COMMENT, extent, split, usual_width
 
 _SEEN = 30  # rows from the top, and columns from all over
 
@@ -19,20 +19,22 @@ class Head(NamedTuple):
     width: int
     names: Row | None
     line: int | None  # of the names
-    start: int  # the first record that holds values
+    start: int  # the first row that holds values
 
 
-def read_head(origin: str, records: list[Record], separator: str, options: Options) -> Head:
+def read_head(
+    origin: str, lines: list[int], texts: list[str], separator: str, options: Options
+) -> Head:
     """Find the header among comments, titles, and further rows that describe the columns."""
-    plain = [i for i, (_, text) in enumerate(records) if not text.startswith(COMMENT)]
-    plain = plain or list(range(len(records)))  # then that is how the IDs start
-    body = [split(records[i][1], separator) for i in spaced(plain, 12)]
-    start = plain[0]
+    # If all rows look like comments, that is how the IDs start.
+    plain = [text for text in texts if not text.startswith(COMMENT)] or texts
+    body = [split(text, separator) for text in spaced(plain, 12)]
+    start = texts.index(plain[0])
     while True:
-        top = {line: split(text, separator) for line, text in records[start : start + _SEEN]}
+        top = {lines[i]: split(texts[i], separator) for i in range(start, len(texts))[:_SEEN]}
         head = _Top(origin, top, body, options).head()
         # Without a header below them, comments as wide as the table are its header or first rows.
-        above = split(records[start - 1][1], separator) if start else []
+        above = split(texts[start - 1], separator) if start else []
         if head.names or len(above) != head.width or head.width == 1:
             return head._replace(start=start + head.start)
         start -= 1

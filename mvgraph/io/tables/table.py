@@ -127,8 +127,9 @@ class Table:
             raise ValueError(self._not_numbers(spoilt))
         in_one_run = columns and columns == list(range(columns[0], columns[-1] + 1))
         values = self.numbers[:, slice(columns[0], columns[-1] + 1) if in_one_run else columns]
-        if (beyond := (values > _FLOAT32_MAX) | (values < -_FLOAT32_MAX)).any():
-            i, k = np.argwhere(beyond)[0]
+        ends = (extreme.reduce(values, axis=None, initial=0) for extreme in (np.fmin, np.fmax))
+        if max(map(abs, ends)) > _FLOAT32_MAX:
+            i, k = np.argwhere(abs(values) > _FLOAT32_MAX)[0]
             raise ValueError(
                 f"{self._place(i, columns[k])}: {values[i, k]} is not finite in float32. Leave the "
                 "cell empty if it is unknown."

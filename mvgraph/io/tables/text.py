@@ -1,10 +1,10 @@
-"""Delimited text as lines, records and cells, before anything is known of their meaning."""
+"""Delimited text as lines, rows and cells, before anything is known of their meaning."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import compress, count, islice
 from pathlib import Path
 
 import charset_normalizer
@@ -17,9 +17,6 @@ from mvgraph.io.tables.cells import Row, is_number
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 COMMENT = ("#", "!", "^", '"#')
 _is_empty = re.compile(r'[\s,;|"]*+').fullmatch
-
-#: A row's line number and text. A quoted cell can make it span several lines.
-Record = tuple[int, str]
 
 
 def read_lines(path: Path, options: Options) -> tuple[list[str], str]:
@@ -57,11 +54,20 @@ def find_separator(lines: Sequence[str], *, spaces: bool) -> str:
     return max(scores, key=scores.__getitem__, default="\t")
 
 
-def find_records(origin: str, lines: list[str], separator: str, skip: int) -> list[Record]:
-    """The filled rows after the first `skip` lines. A quote inside an unquoted cell is text."""
-    records, i = [], skip
-    while i < len(lines):
-        text, span = lines[i], 1
+def find_rows(
+    origin: str, lines: list[str], separator: str, skip: int
+) -> tuple[list[int], list[str]]:
+    """The line numbers and texts of the filled rows after the first `skip` lines."""
+    texts = _join_quoted(origin, [""] * len(lines[:skip]) + lines[skip:], separator)
+    filled = [text[:1].isalnum() or not _is_empty(text) for text in texts]
+    if not any(filled):
+        raise ValueError(f"{origin} has no rows. Save or download it again.")
+    return list(compress(count(1), filled)), [text.strip(" ") for text in compress(texts, filled)]
+
+
+def _join_quoted(origin: str, lines: list[str], separator: str) -> list[str]:
+    """Move the further lines of a quoted cell to its first. A quote in an unquoted one is text."""
+    for i, text in enumerate(lines):
         if '"' in text and text.count('"') % 2 and not text.startswith(COMMENT):
             following = (lines[k] for k in range(i, len(lines)))
             reader = csv.reader(following, delimiter=separator, skipinitialspace=True, strict=True)
@@ -70,17 +76,13 @@ def find_records(origin: str, lines: list[str], separator: str, skip: int) -> li
             except csv.Error:
                 message = f"{origin}, line {i + 1}: a quote is never closed. Remove it."
                 raise ValueError(message) from None
-            text, span = "\n".join(lines[i : i + reader.line_num]), reader.line_num
-        if text[:1].isalnum() or not _is_empty(text):
-            records.append((i + 1, text.strip(" ")))
-        i += span
-    if not records:
-        raise ValueError(f"{origin} has no rows. Save or download it again.")
-    return records
+            span = slice(i, i + reader.line_num)
+            lines[span] = ["\n".join(lines[span]), *[""] * (reader.line_num - 1)]
+    return lines
 
 
 def split(text: str, separator: str) -> Row:
-    """A record's cells, without quotes and spaces."""
+    """A row's cells, without quotes and spaces."""
     return list(map(str.strip, _unquoted(text, separator)))
 
 
@@ -88,14 +90,14 @@ def _unquoted(text: str, separator: str) -> Row:
     return next(csv.reader([text], delimiter=separator, skipinitialspace=True))
 
 
-def count_cells(records: Sequence[Record], separator: str) -> list[int]:
-    """Each record's number of cells. Only the unusual ones are split to tell."""
-    usual = len(_unquoted(records[len(records) // 2][1], separator))
+def count_cells(texts: Sequence[str], separator: str) -> list[int]:
+    """Each row's number of cells. Only the unusual ones are split to tell."""
+    usual = len(_unquoted(texts[len(texts) // 2], separator))
     return [
         usual
         if text.count(separator) == usual - 1 and not (separator == " " and "  " in text)
         else len(_unquoted(text, separator))
-        for _, text in records
+        for text in texts
     ]
 
 
@@ -107,7 +109,7 @@ def usual_width(rows: Sequence[Row]) -> int:
 
 def extent(row: Row) -> int:
     """The number of cells up to the last one that is filled."""
-    count = len(row)
-    while count and not row[count - 1]:
-        count -= 1
-    return count
+    end = len(row)
+    while end and not row[end - 1]:
+        end -= 1
+    return end
