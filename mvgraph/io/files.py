@@ -51,7 +51,8 @@ def format_suffix(path: Path) -> str:
     with path.open("rb") as file:
         start = file.read(16)
     found = (suffix for signature, suffix in _SIGNATURES.items() if start.startswith(signature))
-    return next(found, path.suffix.lower())
+    suffix = path.suffix.lower()
+    return next(found, ".tsv" if suffix == ".xls" else suffix)  # pipelines name text so, for Excel
 
 
 def unpacked(path: Path, copies: float) -> bytes:

@@ -119,6 +119,8 @@ MANY = pd.DataFrame(
 RATIOS = pd.DataFrame(RNG.normal(size=(4, 120)).round(2), TISSUES.index, WORDS)
 EMBEDDED = MANY.sub(np.arange(6)).round(2).set_axis(NAMED.columns, axis=1)
 LOCI = EMBEDDED.T.set_axis(IDS[:6]).rename(columns=lambda c: "AT1G" + c[3:])
+HITS = pd.DataFrame(np.eye(10, 6, dtype=int), [f"WT_{i + 1}" for i in range(10)], GENES)
+CV = (100 * X.std() / X.mean()).to_frame("VK").T
 DEEP = pd.concat([COUNTS, 40 * COUNTS[:1].set_axis(["Ctrl"])])
 
 #: The files, and the views that they hold. None needs an option.
@@ -191,6 +193,12 @@ SETTLED = {
         {"a.csv": SUMMARIES.assign(id=SUMMARIES.index).to_csv(index=False)},
         [X],
     ),
+    "coefficients of variation": ({"a.csv": csv(pd.concat([SUMMARIES, CV]), "id")}, [X]),
+    "text named for Excel": ({"a.xls": csv(X, "id", "\t")}, [X]),
+    "TCGA's unknown cells": (
+        {"a.txt": csv(X.mask(X < 2), "id", "\t", na_rep="[Not Available]")},
+        [X.mask(X < 2)],
+    ),
     "medians": ({"a.csv": csv(pd.concat([X, X.median().to_frame("Mediane").T]), "id")}, [X]),
     "long with a detection limit": (
         {"a.csv": stacked(X, "SampleID").assign(LOD=lambda t: t.Assay.map(X.min())).to_csv()},
@@ -210,6 +218,7 @@ REMARKS = {
     "one remark for all": "left out column 'remark'",
     "closing rows": "left out closing lines 12, 13, 14",
     "closing rows before the IDs": "left out closing lines 12, 13, 14",
+    "coefficients of variation": "left out closing lines 12, 13, 14, 15",
     "medians": "left out closing line 12",
     "accessions of genes": "took the columns for the samples",
     "HTSeq's tallies": "left out closing line 8",
@@ -334,6 +343,24 @@ ASKING = {
     ),
     "a title like a header": ({"a.csv": "in,a,few,more,words,or,so\n" + csv(X, "id")}, 1, [X]),
     "a remark below": ({"a.csv": csv(X, "id") + "Source: us\n"}, 0, [X]),
+    "extremes": ({"a.csv": csv(pd.concat([X, X.agg(["min", "max"])]), "id")}, 0, [X]),
+    "a dog called Max": ({"a.csv": csv(X.rename({"K83": "Max"}))}, 1, [X.rename({"K83": "Max"})]),
+    "mutated genes": ({"a.csv": csv(HITS.T)}, 0, [HITS]),
+    "long in numbers alone": (
+        {"a.csv": stacked(by_number(X).set_axis(ENTREZ, axis=1), "eid").to_csv(index=False)},
+        0,
+        [by_number(X).set_axis(map(str, ENTREZ), axis=1)],
+    ),
+    "long with the IDs last": (
+        {"a.csv": stacked(by_number(X), "eid")[["Assay", "NPX", "eid"]].to_csv(index=False)},
+        0,
+        [by_number(X)],
+    ),
+    "long without a header": (
+        {"a.csv": stacked(X, "id").to_csv(index=False, header=False)},
+        0,
+        [X],
+    ),
     "a stale total": ({"a.csv": csv(X, "id") + "Total,1,2,3,4,5,6\n"}, 0, [X]),
     "a few thousands": (
         {"a.tsv": "id\tx\nK1\t1.167\nK2\t862\n"},
@@ -522,3 +549,60 @@ def test_options_override_the_guesses(text, options, write, assert_views):
 
 def test_closing_rows_can_be_kept(write):
     assert mvg.read(write("a.csv", csv(SUMMARIES, "id")), closing_rows=0).num_samples == 13
+
+
+def test_summaries_among_the_samples_are_named(write):
+    rows = [X.sum().to_frame("Total").T, X[:5], X[:5].mean().to_frame("Mean of WT").T, X[5:]]
+    with pytest.warns(UserWarning, match="kept 'Total', 'Mean of WT' among the samples"):
+        mvg.read(write("a.csv", csv(pd.concat(rows), "id")))
+
+
+def test_a_list_of_mutations_is_no_matrix(write):
+    events = {"Start_Position": ENTREZ, "End_Position": ENTREZ, "Tumor_Sample_Barcode": IDS[:2] * 3}
+    with pytest.raises(ValueError, match="names samples in column 'Tumor_Sample_Barcode'"):
+        mvg.read(write("a.txt", csv(pd.DataFrame(events, GENES), "Hugo_Symbol", "\t")))
+
+
+def test_running_numbers_under_any_heading_do_not_join_unequal_tables(write):
+    paths = [write(f"{len(t)}.csv", csv(t.set_axis(range(1, len(t) + 1)), "No")) for t in (X, P)]
+    with pytest.raises(ValueError, match="both only number them"):
+        mvg.read(paths)
+    assert mvg.read(paths, id_column=0).num_samples == 10
+
+
+def test_a_long_table_names_every_feature(write):
+    with pytest.raises(ValueError, match="line 3: the sample or the feature has no name"):
+        mvg.read(write("a.csv", stacked(NAMELESS.iloc[:, :3], "sample").to_csv()))
+
+
+def test_a_long_table_gives_each_sample_one_class(write):
+    table = stacked(X, "sample").assign(arm=np.repeat(["a", "b"], 30))
+    assert mvg.read(write("a.csv", table.to_csv()), labels="arm").y.tolist() == [0] * 5 + [1] * 5
+    table.loc[1, "arm"] = "b"
+    with pytest.raises(ValueError, match="line 3: 'K20' has a second 'arm'"):
+        mvg.read(write("a.csv", table.to_csv()), labels="arm")
+
+
+@pytest.mark.parametrize("cells", [[7, 3] * 5, [*"uv"] * 5])
+def test_the_labels_are_noticed_under_another_name(cells, write):
+    path = write("a.csv", csv(P.reindex(IDS).assign(code=cells, sex=[*"fffmm"] * 2), "id"))
+    labels = pd.Series([*"ab"] * 5, IDS).iloc[::-1]
+    with pytest.warns(UserWarning, match=r"a.csv: column 'code' gives the labels away[^;]*$"):
+        mvg.read(path, labels=labels, categories="sex")
+
+
+def test_a_table_whose_columns_are_all_skipped_is_no_view(write):
+    design = pd.DataFrame({"arm": [*"ab"] * 5}, IDS)
+    paths = [write("a.csv", csv(X, "id")), write("design.csv", csv(design, "id"))]
+    assert list(mvg.read(paths, skip_columns={"design": ["arm"]}).views) == ["a"]
+
+
+def test_parquet_takes_closing_rows_and_its_index(tmp_path, assert_views):
+    pytest.importorskip("pyarrow")
+    table = by_number(X).rename(int).rename_axis("eid")
+    table.to_parquet(tmp_path / "a.parquet")
+    graph = mvg.read(tmp_path / "a.parquet", closing_rows=2)
+    assert_views(graph, [X[:8]])
+    assert graph.sample_ids.tolist() == by_number(X).index[:8].tolist()
+    X.T.rename_axis("Hugo_Symbol").to_parquet(tmp_path / "b.parquet")
+    assert_views(mvg.read(tmp_path / "b.parquet"), [X])

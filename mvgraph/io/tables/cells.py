@@ -14,6 +14,7 @@ from mvgraph.io.options import Options
 
 MISSING = frozenset(
     {"", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None"}
+    | {"[Not Available]", "[Not Applicable]"}  # in the clinical tables of TCGA and cBioPortal
 )
 NO_LEVEL = MISSING - {"None"}  # "None" is a common name for a class, as of untreated samples
 OTHER_MARK = {".": ",", ",": "."}

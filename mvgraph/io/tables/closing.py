@@ -1,17 +1,16 @@
 """Rows at a table's end that sum it up or comment on it. They are told by their values."""
 
-import re
 import warnings
 
 import numpy as np
 
 from mvgraph.io.excerpts import spaced
 from mvgraph.io.tables.keys import find_keys
-from mvgraph.io.tables.names import form, has_digit
+from mvgraph.io.tables.names import SUMMARY_NAME, form, has_digit
 from mvgraph.io.tables.table import Table
 
 _MOST = 8
-_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|sd)\W?", re.I)
+_SUMMARY = ("total", "totals", "grand total", "sum", "mean", "average", "median", "sd")
 
 
 def without_closing_rows(table: Table) -> Table:
@@ -36,8 +35,10 @@ def without_closing_rows(table: Table) -> Table:
     values = table.numbers[:end, spaced([j for j in table.free if j not in outside], 24)]
     count = count_summaries(values, most - (len(table) - end), apart=apart)
     end -= count
-    if keys and _SUMMARY.fullmatch(names[end - 1]):
-        raise _in_doubt(table, end - 1, f"{names[end - 1]!r} is named like a summary")
+    # Max is also a name and a gene, so most words count only below numbered rows.
+    for i in range(len(table) - most if apart else end - 1, end) if keys else ():
+        if SUMMARY_NAME.fullmatch(names[i]) and (apart or names[i].lower().strip(":.") in _SUMMARY):
+            raise _in_doubt(table, i, f"{names[i]!r} is named like a summary")
     if count and not apart:  # a sample that was filled in has the others' means too
         raise _in_doubt(table, end, "this row's values sum up those above")
     table.leave_out("closing lines", table.lines[end:].tolist())
@@ -92,7 +93,7 @@ def _sum_up(body: np.ndarray, rows: np.ndarray, apart: bool) -> bool:
     if not sure.any():
         return False
     quantiles = np.nanquantile(body, [0, 0.25, 0.5, 0.75, 1], axis=0)
-    others = [*quantiles, known, spread**2, spread / np.sqrt(known)]
+    others = [*quantiles, known, spread**2, spread / np.sqrt(known), 100 * spread / mean]
     return bool((equal([*telling, *others]) >= np.maximum(0.8 * filled, 1)).all())
 
 

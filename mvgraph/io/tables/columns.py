@@ -12,7 +12,7 @@ from mvgraph.io import ids
 from mvgraph.io.excerpts import listing, spaced
 from mvgraph.io.ids import Names
 from mvgraph.io.tables.closing import count_summaries
-from mvgraph.io.tables.names import has_digit, in_a_series
+from mvgraph.io.tables.names import SAMPLE_HEADING, has_digit, in_a_series
 from mvgraph.io.tables.sides import Sides
 from mvgraph.io.tables.table import Table, matches
 
@@ -33,6 +33,7 @@ _MEASURE = re.compile(
 
 def turn(sides: Sides, samples: list[Names]) -> Table:
     """The table with a row for each sample, and their IDs in column 0 if they have any."""
+    _refuse_events(sides)
     table, block = sides.table, _sample_columns(sides, samples)
     if not block:
         raise ValueError(f"{table.origin} has no column of numbers. Name its separator=.")
@@ -61,6 +62,18 @@ def turn(sides: Sides, samples: list[Names]) -> Table:
         lines=np.append(0, table.lines),
         turned=True,
     )
+
+
+def _refuse_events(sides: Sides) -> None:
+    """A list of mutations starts like a table of genes, but has a column that names the samples."""
+    table = sides.table
+    for j in table.text_columns.intersection(table.kept or table.free) - {sides.naming}:
+        if SAMPLE_HEADING.fullmatch(table.names[j]) and table.cells(j).has_duplicates:
+            raise ValueError(
+                f"{table.origin} names samples in column {table.names[j]!r}, so its other columns "
+                "may be none. Save it as a matrix of features and samples; if it is one, pass "
+                f"{table.options.add('skip_columns', [table.names[j]])}."
+            )
 
 
 def _sample_columns(sides: Sides, samples: list[Names]) -> list[int]:

@@ -41,7 +41,7 @@ class Key:
 def counts(table: Table, j: int) -> bool:
     """Whether a column counts up from 0 or 1."""
     column = table.numbers[:, j]
-    return column[0] in (0, 1) and bool((np.diff(column) == 1).all())
+    return column[0] in (0, 1) and np.array_equal(column, column[0] + np.arange(len(column)))
 
 
 def find_keys(table: Table) -> list[Key]:
@@ -93,7 +93,8 @@ def _distinct_whole(table: Table, free: list[int]) -> set[int]:
     """The columns of distinct whole numbers; of a table of counts, which has many, the last."""
     top = table.numbers[:100, free]
     whole = np.flatnonzero(((top == np.floor(top)) & (top >= 0)).all(axis=0))
-    distinct = (np.diff(np.sort(top[:, whole], axis=0), axis=0) > 0).all(axis=0)
+    rising = np.sort(top[:, whole], axis=0)
+    distinct = (rising[1:] > rising[:-1]).all(axis=0)
     # A few small measurements are distinct, and recur, by chance.
     telling = len(top) >= 30 or table.options.as_text
     found = [free[k] for k in whole[distinct] if telling or top[:, k].max() >= 100]

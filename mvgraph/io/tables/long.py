@@ -1,5 +1,6 @@
 """Long tables, which have a row for each value: (sample, feature, value) and perhaps a view."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -41,12 +42,12 @@ def widened(table: Table) -> list[Table]:
 
 def _find_roles(table: Table) -> list[int]:
     """One column of values, beside columns of names that each recur and together do not."""
-    if table.header is None or len(table.free) > _WIDEST or table.options.id_column is not None:
+    if len(table.free) > (_WIDEST if table.header else 4) or table.options.id_column is not None:
         return []
     free = [j for j in table.free if not _says_nothing(table, j)]
     keys = [j for j in free if j in table.text_columns or names.is_heading(table.names[j])]
-    if guessed := len(keys) == 1:  # then the samples, or else the features, must be numbered
-        keys[:0] = [j for j in free[:-1] if j not in keys and table.is_whole(j)][:1]
+    if guessed := len(keys) < 2:
+        keys[:0] = _numbered(table, free, keys)
     if len(keys) < 2 or len(keys) == len(free):
         return []
     codes = pd.DataFrame({j: table.cells(j).factorize()[0] for j in keys})
@@ -83,6 +84,18 @@ def _find_roles(table: Table) -> list[int]:
     )
 
 
+def _numbered(table: Table, free: list[int], keys: list[int]) -> list[int]:
+    """The columns of whole numbers that may stand in for the names of samples or features."""
+    if keys and (whole := [j for j in free[:-1] if j not in keys and table.is_whole(j)]):
+        return whole[:1]
+    if len(free) != 3 or len(table) < 12:
+        return []
+    # Measurements are whole too, but their pairs do not fill a grid.
+    whole = [j for j in free if j not in keys and table.is_whole(j)][: 2 - len(keys)]
+    grid = math.prod(table.cells(j).nunique() for j in (*keys, *whole))
+    return whole if len(table) > 0.7 * grid else []
+
+
 def _says_nothing(table: Table, j: int) -> bool:
     """Whether a column is mostly blank, or holds row numbers."""
     if j in table.words:
@@ -103,6 +116,11 @@ def _like_samples(table: Table, j: int) -> int:
 
 def _pivot(table: Table, roles: list[int]) -> Table:
     samples, features = table.cells(roles[0]), table.cells(roles[1])
+    if (blank := (samples == "") | (features == "")).any():
+        raise ValueError(
+            f"{table.origin}, line {table.lines[blank.argmax()]}: the sample or the feature has no "
+            "name. Fill it in."
+        )
     (rows, ids), (columns, header) = samples.factorize(), features.factorize()
     if (again := pd.Index(rows * len(header) + columns).duplicated()).any():
         i = again.argmax()
@@ -116,6 +134,13 @@ def _pivot(table: Table, roles: list[int]) -> Table:
     # The columns that an option names, such as the labels, come from each sample's first row.
     first = table.rows(np.unique(rows, return_index=True)[1])
     carried = [roles[0], *(j for j, name in enumerate(table.names) if name and j not in table.free)]
+    for j in (j for j in carried if table.names[j] in table.options.named):
+        if (differs := (first.cells(j)[rows] != table.cells(j)) & (table.cells(j) != "")).any():
+            i = differs.argmax()
+            raise ValueError(
+                f"{table.origin}, line {table.lines[i]}: {samples[i]!r} has a second "
+                f"{table.names[j]!r}. Give each sample one, in all its rows."
+            )
     return replace(
         first,
         origin=f"{table.origin} ({table.name})" if len(roles) > 3 else table.origin,

@@ -43,6 +43,11 @@ FEATURE_NAME = re.compile(
     rf"^chr\w+[:_-]\d|{FEATURE_ACCESSION.pattern}",
     re.I,
 )
+#: How the name of a row of statistics starts.
+SUMMARY_NAME = re.compile(
+    r"((grand |sub)?totals?|sum|mean|average|avg|median|sd|std(ev)?|sem|cv|min|max|n|count)\b\D*",
+    re.I,
+)
 _has_digit = re.compile(r"\d").search
 
 

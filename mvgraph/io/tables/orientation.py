@@ -12,6 +12,7 @@ from mvgraph.io.tables import names
 from mvgraph.io.tables.sides import Sides
 
 _SHORT_SAMPLE_NAME = re.compile(r"^(s|id|cell|case|rep)[\W_]?\d+$", re.I)
+_SYMBOL = re.compile(r"^[A-Z][A-Za-z]{1,6}-?\d{0,3}([A-Za-z]{1,3}\d?)?$")  # TP53, Cd8a, HLA-B
 
 Verdict = tuple[bool, str] | None  # whether the samples are in columns, and why
 
@@ -89,7 +90,8 @@ def _signs(sides: Sides, tables: Sequence[Sides]) -> list[str]:
     down, across = sides.recurrence(tables)
     listed = numbered and sides.heading.lower() in ("id", "sample")
     # Programs number features from 0, and people their samples from 1.
-    coded = numbered and all(name.endswith(str(j)) for j, name in enumerate(sides.header))
+    coded = all(name.endswith(str(j)) for j, name in enumerate(sides.header))
+    symbols = names.mostly(_SYMBOL, sides.row_names) and any(map(names.has_digit, sides.row_names))
     tall = named and size >= max(1000 if numbered else 100, 10 * len(sides.block))
     signs = {
         "the columns may be named like samples": (
@@ -103,7 +105,12 @@ def _signs(sides: Sides, tables: Sequence[Sides]) -> list[str]:
             and sides.levels.rows_differ
         ),
         "the rows far outnumber the columns, which are all alike": (
-            tall and not (listed or coded or sides.only_numbered) and sides.levels.columns_alike
+            tall
+            and not (listed or (coded and numbered) or sides.only_numbered)
+            and sides.levels.columns_alike
+        ),
+        "the rows may be named like genes, and the columns are numbered": (
+            symbols and sides.serial and not (numbered or coded or down or sides.only_numbered)
         ),
     }
     return sides.word_signs + [sign for sign, holds in signs.items() if holds]

@@ -7,11 +7,13 @@ import pandas as pd
 
 from mvgraph.graph.categories import MOST_LEVELS, doubtful_columns, is_class_name
 from mvgraph.io.contents import Contents, Part
-from mvgraph.io.excerpts import listing
+from mvgraph.io.excerpts import listing, spaced
+from mvgraph.io.ids import cut
 from mvgraph.io.tables.cells import is_marked, rare_spellings
 from mvgraph.io.tables.keys import Key, counts
 from mvgraph.io.tables.labels import attribute, label_series
-from mvgraph.io.tables.table import Table
+from mvgraph.io.tables.names import SUMMARY_NAME, has_digit
+from mvgraph.io.tables.table import Table, matches
 
 
 def read_rows(table: Table, key: Key | None, keys: list[Key], classes: Any) -> Contents:
@@ -22,6 +24,9 @@ def read_rows(table: Table, key: Key | None, keys: list[Key], classes: Any) -> C
         place = "its header" if table.turned else f"line {table.lines[(ids == '').argmax()]}"
         raise ValueError(f"{table.origin}, {place}: the ID is empty. Fill it in.")
     features = _features(table, key, keys, classes)
+    if ids is not None:
+        _remark_on_summaries(table, ids)
+        _remark_on_classes(table, ids, features, classes)
 
     contents = Contents([])
     if options.labels in names:
@@ -29,17 +34,45 @@ def read_rows(table: Table, key: Key | None, keys: list[Key], classes: Any) -> C
     contents.obs = [attribute(table, j, ids) for j, n in enumerate(names) if n in options.obs]
     if features:
         columns = pd.Index([names[j] for j in features], dtype=object) if table.header else None
-        numbered = key is not None and key.row_numbers and counts(table, key.column)
+        numbered = key is not None and key.running and not key.headed and counts(table, key.column)
         first = 0 if options.id_column is None else None  # unless the user has chosen another
         values = _values(table, features, [k.column for k in keys if k.headed or k.column == first])
         part = Part(table.name, table.origin, values, ids, columns, options, numbered, table.turned)
         contents.parts = [part]
-    elif contents.labels is None and not contents.obs:
+    elif contents.labels is None and not contents.obs and not _all_skipped(table):
         raise ValueError(
             f"{table.origin} has no column of numbers. If it holds classes, pass it as labels=; "
             "otherwise name its separator=."
         )
     return contents
+
+
+def _all_skipped(table: Table) -> bool:
+    return len(table.free) <= 1 and any(matches(n, table.options.skip_columns) for n in table.names)
+
+
+def _remark_on_summaries(table: Table, ids: pd.Index) -> None:
+    """Totals at the top, or under each group, stand out among numbered samples."""
+    if table.options.closing_rows != 0 and np.mean([*map(has_digit, spaced(ids, 20))]) > 0.7:
+        worded = [name for name in ids.tolist() if not name[-1].isdecimal()]
+        if found := [repr(name) for name in worded if SUMMARY_NAME.fullmatch(name)]:
+            table.remarks.append(
+                f"kept {listing(found, 6)} among the samples, so delete any summary"
+            )
+
+
+def _remark_on_classes(table: Table, ids: pd.Index, features: list[int], classes: Any) -> None:
+    """The labels may be here again, under another name or as codes. Those lie at the edges."""
+    if not isinstance(classes, pd.Series) or not classes.index.is_unique:
+        return
+    known = classes.reindex(cut(ids, table.options.id_pattern)).factorize()[0]
+    if not 1 < (levels := known.max() + 1) <= (known >= 0).sum() / 5:
+        return
+    for j in sorted({*features[:3], *features[-3:], *table.text_columns.intersection(features)}):
+        cells = table.cells(j)[known >= 0]
+        if cells.nunique() == levels == len(set(zip(cells, known[known >= 0], strict=True))):
+            skip = table.options.add("skip_columns", [table.names[j]])
+            table.remarks.append(f"column {table.names[j]!r} gives the labels away, so pass {skip}")
 
 
 def _features(table: Table, key: Key | None, keys: list[Key], classes: Any) -> list[int]:

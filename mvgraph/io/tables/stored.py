@@ -100,8 +100,13 @@ def read_parquet(path: Path, name: str, options: Options) -> Table:
         frame = file.read().to_pandas()
         described = (file.schema_arrow.pandas_metadata or {}).get("columns", [])
         factors = {column["name"] for column in described if column["pandas_type"] == "categorical"}
-        if frame.index.name or not frame.index.equals(pd.RangeIndex(len(frame))):
+        counted = frame.index.equals(pd.RangeIndex(len(frame)))
+        indexed = frame.index.name and frame.index.is_unique and not counted
+        if frame.index.name or not counted:
             frame = frame.reset_index(names=[n or "" for n in frame.index.names])
+    if indexed and options.id_column is None:
+        options = replace(options, id_column=0)
+    frame = frame.head(max(0, len(frame) - (options.closing_rows or 0))).copy(deep=False)
     if frame.empty:
         raise ValueError(f"{path} has no rows. Save or download it again.")
     for j, dtype in enumerate(frame.dtypes):  # long IDs have more digits than a float
