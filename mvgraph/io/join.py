@@ -118,7 +118,7 @@ def _near_miss(ids: np.ndarray, holds: np.ndarray, parts: Sequence[Part]) -> str
     first_seen = holds.argmax(axis=1)
     spellings: dict[str, int] = {}
     for v in range(len(parts)):
-        for i in np.flatnonzero(partial & (first_seen == v))[:_SEEN]:
+        for i in np.flatnonzero(partial & (first_seen == v))[:_SEEN].tolist():
             twin = spellings.setdefault(loosely(str(ids[i])), i)
             if twin != i and not holds[i] @ holds[twin]:
                 origin = parts[first_seen[twin]].origin

@@ -55,6 +55,8 @@ def read_mtx(path: Path, name: str, options: Options) -> Contents:
             raise ValueError(f"{shape} for {len(features):,} features, {len(barcodes):,} barcodes")
         values = scipy.io.mmread(io.BytesIO(data + b"\n"), spmatrix=False)
         values = sp.csr_array(values.T if shape[0] == len(features) else values)
+    if features.shape[1] == 3 and features[2].str.isdecimal().all():  # peaks, as in a BED file
+        features = (features[0] + ":" + features[1] + "-" + features[2]).to_frame(0)
     names = pd.Index(features[min(1, features.shape[1] - 1)], dtype=object)
     types = pd.Index(features[2]) if features.shape[1] > 2 else None
     part = Part(name, str(path), values, pd.Index(barcodes[0], dtype=object), names)

@@ -151,3 +151,11 @@ def test_a_matrix_needs_its_own_names(tmp_path):
     (tmp_path / "barcodes.tsv").unlink()
     with pytest.raises(FileNotFoundError, match=r"needs barcodes\.tsv"):
         mvg.read(tmp_path)
+
+
+def test_the_ends_of_peaks_are_no_feature_types(tmp_path):
+    (save_mtx(tmp_path) / "features.tsv.gz").unlink()
+    (tmp_path / "features.tsv").write_text("".join(f"chr1\t{i}00\t{i}50\n" for i in range(1, 7)))
+    graph = mvg.read({"atac": tmp_path})
+    assert graph.views == ["atac"]
+    assert graph.column_names("atac")[0] == "chr1:100-150"

@@ -282,6 +282,16 @@ ASKING = {
         [X],
     ),
     "classes as numbers": ({"a.csv": csv(X.assign(Class=[0, 1] * 5), "id")}, 0, [X]),
+    "a score called class": (
+        {"a.csv": csv(X.assign(Class=[0, 1] * 5), "id")},
+        3,
+        [X.assign(Class=[0, 1] * 5)],
+    ),
+    "counts before the IDs": (
+        {"a.csv": X.assign(cells=LARGE.KIT, patient=IDS).iloc[:, [6, 0, 7]].to_csv(index=False)},
+        3,
+        [X.assign(cells=LARGE.KIT)[["cells", "ABL1"]]],
+    ),
     "a lone column of text": ({"a.csv": csv(P.assign(variety=[*"xy"] * 4), "id")}, 0, [P]),
     "thousands by points": ({"a.tsv": csv(grouped(LARGE, "."), "id", "\t")}, 0, [LARGE]),
     "thousands beside decimal commas": (

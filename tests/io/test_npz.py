@@ -52,6 +52,13 @@ def test_images_that_may_have_their_samples_last_ask(tmp_path):
     assert mvg.read(path, transpose=True)["d"].x.shape == (50, 64)
 
 
+def test_a_stack_of_views_is_not_taken_for_a_few_images(tmp_path):
+    np.save(path := tmp_path / "d.npy", np.ones((3, 40, 5)) / 2)
+    with pytest.raises(ValueError, match=r"3 views or 3 images.*transpose=False"):
+        mvg.read(path)
+    assert mvg.read(path, transpose=False)["d"].x.shape == (3, 200)
+
+
 class Touch:
     def __init__(self, path):
         self.path = path

@@ -165,9 +165,12 @@ def _in_doubt(table: Table, doubts: dict[str, str]) -> str:
         other = f"if it holds the sample IDs, pass {options.advice('id_column', distinct[0])}"
     else:
         other = f"if it holds the classes, pass labels={max(columns, key=is_class_name)!r}"
+    if table.turned or any(table.names.index(column) in table.words for column in columns):
+        keep = options.add("categories", columns)
+    else:
+        keep = options.advice("keep_columns", [*(options.keep_columns or ["*"]), *columns])
     return (
         f"In {table.origin}, {facts}. Leave such a column out with "
         f"{options.add('skip_columns', columns)}; {other}; keep it beside the features with "
-        f"obs={[*options.obs, *columns]!r}; or make it features with "
-        f"{options.add('categories', columns)}."
+        f"obs={[*options.obs, *columns]!r}; or make it features with {keep}."
     )

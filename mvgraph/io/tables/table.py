@@ -129,7 +129,7 @@ class Table:
         values = self.numbers[:, slice(columns[0], columns[-1] + 1) if in_one_run else columns]
         ends = (extreme.reduce(values, axis=None, initial=0) for extreme in (np.fmin, np.fmax))
         if max(map(abs, ends)) > _FLOAT32_MAX:
-            i, k = np.argwhere(abs(values) > _FLOAT32_MAX)[0]
+            i, k = np.argwhere(abs(values) > _FLOAT32_MAX)[0].tolist()
             raise ValueError(
                 f"{self._place(i, columns[k])}: {values[i, k]} is not finite in float32. Leave the "
                 "cell empty if it is unknown."
@@ -152,7 +152,8 @@ class Table:
         if len(spoilt) <= 10:
             if all(len(set(self.typed[k])) <= min(10, len(self) / 2) for k in spoilt):
                 remedies.append(f"take them as levels with {options.add('categories', names)}")
-            remedies.append(f"drop the column with {options.add('skip_columns', names)}")
+            what = "feature" if self.turned else "column"
+            remedies.append(f"drop the {what} with {options.add('skip_columns', names)}")
         remedy = ", or ".join(remedies) or "empty such cells"
         remedy = remedy[0].upper() + remedy[1:]
         return f"{self._place(i, j)}: {stray[:40]!r} is not a number. {remedy}."

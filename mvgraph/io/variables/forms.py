@@ -80,6 +80,11 @@ def _flattened(x: np.ndarray, sizes: set[int], path: Path, options: Options) -> 
                 f"Cannot tell which axis of {' × '.join(map(str, x.shape))} in {path} counts the "
                 "samples. Pass transpose=False for the first, or transpose=True for the last."
             )
+        if not last and x.ndim == 3 and len(x) < 10 < x.shape[1] != x.shape[2]:
+            raise ValueError(
+                f"{path} could hold {len(x)} views or {len(x)} images. Save each view as its own "
+                "array, or pass transpose=False for images."
+            )
     return x.reshape(-1, x.shape[-1]) if last else x.reshape(len(x), -1)
 
 
