@@ -184,12 +184,15 @@ def _find_marks(
 def _parse(
     texts: Sequence[str], separator: str, width: int, names: set[int], marks: Marks, unknown: Any
 ) -> pd.DataFrame:
-    body = "\n".join(texts)
-    grouped = marks.thousands and _well_grouped(body, separator, marks.thousands)
+    grouped = marks.thousands and _well_grouped("\n".join(texts), separator, marks.thousands)
+    body = io.BytesIO()
+    for i in range(0, len(texts), 100):  # which spares a copy of the whole text
+        body.write("\n".join([*texts[i : i + 100], ""]).encode())
+    data = body.getvalue()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # of words among numbers
         return pd.read_csv(
-            io.BytesIO(body.encode()),
+            io.BytesIO(data),
             sep=separator,
             decimal=marks.decimal,
             thousands=marks.thousands if grouped else None,
@@ -199,7 +202,8 @@ def _parse(
             converters=dict.fromkeys(names, " ".__add__),
             na_values=[*cells.NO_LEVEL, *unknown],
             keep_default_na=False,
-            skipinitialspace=" " in body,  # it slows the parser by a third
+            skipinitialspace=b" " in data,  # it slows the parser by a third
+            low_memory=len(data) > 2**23,  # a small table is parsed faster in one piece
         )
 
 

@@ -55,7 +55,7 @@ def _remark_on_summaries(table: Table, ids: pd.Index) -> None:
     """Totals at the top, or under each group, stand out among numbered samples."""
     if table.options.closing_rows != 0 and np.mean([*map(has_digit, spaced(ids, 20))]) > 0.7:
         worded = [name for name in ids.tolist() if not name[-1].isdecimal()]
-        if found := [repr(name) for name in worded if SUMMARY_NAME.fullmatch(name)]:
+        if found := [*map(repr, filter(SUMMARY_NAME.fullmatch, worded))]:
             table.remarks.append(
                 f"kept {listing(found, 6)} among the samples, so delete any summary"
             )
