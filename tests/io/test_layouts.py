@@ -616,3 +616,11 @@ def test_parquet_takes_closing_rows_and_its_index(tmp_path, assert_views):
     assert graph.sample_ids.tolist() == by_number(X).index[:8].tolist()
     X.T.rename_axis("Hugo_Symbol").to_parquet(tmp_path / "b.parquet")
     assert_views(mvg.read(tmp_path / "b.parquet"), [X])
+
+
+@pytest.mark.parametrize(("mark", "separator"), [(".", "\t"), (",", ";")])
+def test_one_row_of_small_counts_puts_thousands_in_doubt(mark, separator, write):
+    counts = (MANY[:50] * 100 + 2000).astype(int)
+    counts.iloc[37] = 640
+    with pytest.raises(ValueError, match="could mark thousands or decimals"):
+        mvg.read(write("a.csv", csv(grouped(counts, mark), "id", separator)))

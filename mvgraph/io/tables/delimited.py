@@ -178,6 +178,10 @@ def _find_marks(
     rows += values(heapq.nlargest(12, marked, key=lambda row: row.count(".") + row.count(",")))
     if marks := cells.evident_marks(rows, separator):
         return marks
+    if separator != "," and any(cells.is_marked(cell) for row in rows for cell in row):
+        # Beside 1.234, it is 987 that betrays thousands, and it may be in a single row.
+        short = re.compile(r"(?<![\w.,])\d{2,3}(?![\w.,])").findall
+        rows += values(heapq.nlargest(12, texts, key=lambda row: len(short(row))))
     return cells.usual_marks(origin, [] if options.as_text else rows, separator, options)
 
 
