@@ -47,8 +47,8 @@ def to_numpy(values: Any) -> np.ndarray:
 
 
 def take_rows(x: Tensor, rows: Tensor) -> Any:
-    """Copy the flagged rows out as a NumPy array, or as SciPy CSR if `x` is sparse."""
-    index = rows.nonzero().ravel()
+    """Copy rows out, by flags or positions, as a NumPy array, or as SciPy CSR if `x` is sparse."""
+    index = rows.nonzero().ravel() if rows.dtype == torch.bool else rows
     return to_scipy(x)[to_numpy(index)] if x.is_sparse else to_numpy(x[index])
 
 

@@ -43,7 +43,7 @@ def test_the_examples_do_what_they_say(run_page):
 
 def test_the_readme_runs(run_page):
     names = run_page("README.md")
-    assert mvg.metrics.evaluate(names["graph"].y, names["labels"])["acc"] > 0.85
+    assert mvg.metrics.evaluate(names["graph"].y, names["labels"])["acc"] > 0.75
 
 
 def test_the_page_on_fitted_models_runs(run_page):

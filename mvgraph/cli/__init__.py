@@ -1,6 +1,5 @@
 """The ``mvgraph`` command. Until a command runs it imports only click, so help comes at once."""
 
-import atexit
 import gc
 import os
 import signal
@@ -27,7 +26,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit code: 1 for a failure, 2 for a wrong call."""
     if arguments is None:  # the process is ours, and is about to import a million lasting objects
         gc.set_threshold(_COLLECT_EVERY)
-        atexit.register(gc.freeze)
         for name in "SIGTERM", "SIGHUP":  # Windows has no SIGHUP, and nohup ignores it
             if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
                 signal.signal(getattr(signal, name), _exit)

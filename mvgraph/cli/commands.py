@@ -35,6 +35,7 @@ def program() -> None:
 )
 @options.output("folder")
 @click.option("--no-report", is_flag=True, help="Leave the report out.")
+@options.scaling
 @options.fitting
 @reading.labels
 @reading.options
@@ -44,6 +45,7 @@ def cluster(
     output: Path,
     force: bool,
     no_report: bool,
+    scaling: str | dict[str, str],
     method: str,
     seed: int,
     device: str,
@@ -62,7 +64,7 @@ def cluster(
     with staged(output, [CLUSTERS, MODEL, REPORT], force) as stage:
         from mvgraph.cli import fitting
 
-        estimator = fitting.estimator(method, clusters, seed, device)
+        estimator = fitting.estimator(method, clusters, seed, device, scaling)
         fitting.cluster(files, keywords, estimator, stage, with_report=not no_report)
 
 

@@ -15,10 +15,14 @@ from mvgraph.cli.outputs import CLUSTERS, MODEL, REPORT, write_csv
 from mvgraph.cluster.estimator import Estimator
 
 
-def estimator(method: str, n_clusters: int | range | str, seed: int, device: str) -> Estimator:
+def estimator(
+    method: str, n_clusters: int | range | str, seed: int, device: str, scaling: Any = "auto"
+) -> Estimator:
     """The estimator that the options ask for."""
     counts = list(n_clusters) if isinstance(n_clusters, range) else n_clusters
-    return getattr(mvgraph, METHODS[method])(counts, random_state=seed, device=device)
+    return getattr(mvgraph, METHODS[method])(
+        counts, scaling=scaling, random_state=seed, device=device
+    )
 
 
 def cluster(

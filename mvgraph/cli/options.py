@@ -32,6 +32,14 @@ def parse_count(context: Any, parameter: Any, text: str) -> int | range | str:
     return range(int(match[1]), int(match[2]) + 1) if match[2] else int(match[1])
 
 
+def parse_scaling(context: Any, parameter: Any, texts: tuple[str, ...]) -> str | dict[str, str]:
+    """Turn one ``KIND``, or several ``VIEW=KIND``, into a value of `scaling`."""
+    kinds = {view: kind for view, _, kind in (text.rpartition("=") for text in texts)}
+    if "" in kinds and len(texts) > 1:
+        raise click.BadParameter("Give one KIND for all views, or VIEW=KIND for each of some.")
+    return kinds.get("", kinds or "auto")
+
+
 def output(kind: str, default: str | None = None) -> Decorator:
     """``-o`` for a ``"file"`` or a ``"folder"``, and ``--force``."""
     settings: dict[str, Any] = {"default": default} if default else {"required": True}
@@ -53,6 +61,13 @@ files = click.argument("files", nargs=-1, required=True)
 model = click.argument("model", type=click.Path(path_type=Path))
 device = click.option(
     "--device", default="auto", metavar="NAME", help="cpu or cuda; by default cuda if there is one."
+)
+scaling = click.option(
+    "--scaling",
+    multiple=True,
+    callback=parse_scaling,
+    metavar="[VIEW=]KIND",
+    help="Take a view, or all, for counts, flags or measurements. By default each is judged.",
 )
 fitting = together(
     click.option(

@@ -128,7 +128,7 @@ class Estimator(ClusterMixin, TransformerMixin, BaseEstimator, ABC):
         if (count := len(np.unique(self.labels_))) < self.n_clusters_:
             warnings.warn(
                 f"Only {count} of the {self.n_clusters_} clusters have samples; the rest emptied. "
-                "The data may hold fewer clusters.",
+                "The data may hold fewer distinct samples or clusters.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
@@ -147,6 +147,12 @@ class Estimator(ClusterMixin, TransformerMixin, BaseEstimator, ABC):
     def schema_(self) -> Schema:
         """The views and columns of the fit."""
         return self.predictor_.scaling.schema
+
+    @property
+    def view_kinds_(self) -> dict[str, str | None]:
+        """What the scaling took each view for; None under a method such as ``"standard"``."""
+        kinds = [scaler.kind for scaler in self.predictor_.scaling.scalers]
+        return dict(zip(self.schema_.views, kinds, strict=True))
 
     @property
     def n_features_in_(self) -> int:

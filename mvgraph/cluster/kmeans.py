@@ -64,7 +64,8 @@ def nearest_centres(x: Tensor, centres: Tensor) -> Tensor:
 
 def _seed(x: Tensor, n_clusters: int, runs: int, generator: torch.Generator) -> Tensor:
     """Greedy k-means++: of a few points drawn by squared distance, keep the most useful."""
-    draws = torch.rand(n_clusters, runs, 2 + int(math.log(n_clusters)), generator=generator).to(x)
+    shape = n_clusters, runs, 2 + int(math.log(n_clusters))
+    draws = torch.rand(shape, generator=generator, dtype=torch.float32).to(x)
     norms, ones = x.square().sum(dim=1, keepdim=True), x.new_ones(len(x), 1)
     left, right = torch.cat([-2 * x, norms, ones], dim=1), torch.cat([x, ones, norms], dim=1).T
     run = torch.arange(runs, device=x.device)

@@ -34,7 +34,7 @@ def view_correlation(graph: MultiViewGraph) -> Tensor:
 def correlate(xs: list[Tensor], mask: Tensor) -> Tensor:
     """`view_correlation` on dense views and their mask."""
     codes = [_leading_components(x, seen) for x, seen in zip(xs, mask.T, strict=True)]
-    correlation = torch.eye(len(xs), device=mask.device)
+    correlation = torch.eye(len(xs), dtype=torch.float32, device=mask.device)
     for u, v in combinations(range(len(xs)), 2):
         shared = mask[:, u] & mask[:, v]
         if shared.sum() >= _MIN_SHARED:

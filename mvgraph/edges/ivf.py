@@ -24,7 +24,8 @@ def _use_one_thread() -> None:
 
 def _distinct_first(base: Tensor, order: Tensor) -> tuple[Tensor, int]:
     """`order` with the repeats of earlier rows moved to its end, and the number of the others."""
-    direction = torch.randn(base.shape[1], generator=torch.Generator().manual_seed(0))
+    generator = torch.Generator().manual_seed(0)
+    direction = torch.randn(base.shape[1], generator=generator, dtype=torch.float32)
     hashes = torch.cat([(base[rows] * direction).sum(dim=1) for rows in row_slices(*base.shape)])
     if not hashes.isfinite().all():
         raise ValueError(_NOT_FINITE)
@@ -117,7 +118,7 @@ class InvertedFile:
                 if len(places) == 0:
                     continue
                 block, tiles = rows.take(places, 0), math.ceil(count * len(places) / _CELL_TILE)
-                for part in np.array_split(visitors[end - count : end], min(tiles, count)):
+                for part in np.array_split(visitors[end - count : end], min(tiles, int(count))):
                     gaps = faiss.pairwise_distances(points.take(mine[part], 0), block)
                     if self.inner_product:
                         gaps -= np.einsum("ij,ij->i", block, block)

@@ -46,6 +46,11 @@ class MetricIndex:
         return drop_one(table, table == torch.arange(len(base), device=table.device)[:, None])
 
 
+def telling_metric(x: Tensor, metric: str) -> str:
+    """The cosine of a lone column would see only its sign, so that is searched by distance."""
+    return "euclidean" if metric == "cosine" and x.shape[1] == 1 else metric
+
+
 def _finite(x: Any) -> Tensor:
     x = torch.as_tensor(x).detach().float()
     if x.numel() and not torch.stack(x.aminmax()).isfinite().all():
@@ -72,7 +77,8 @@ def nearest(
     >>> nearest(base, torch.tensor([[2.5]]), 2, metric="euclidean").tolist()
     [[2, 1]]
     """
-    return MetricIndex(base, k, metric, Effort.for_queries(len(queries), exact))(queries, k)
+    effort = Effort.for_queries(len(queries), exact)
+    return MetricIndex(base, k, telling_metric(base, metric), effort)(queries, k)
 
 
 def knn_edges(x: Any, k: int = 10, metric: str = "cosine", *, exact: bool | None = None) -> Tensor:
@@ -85,7 +91,7 @@ def knn_edges(x: Any, k: int = 10, metric: str = "cosine", *, exact: bool | None
     k
         Neighbours for each node; all N − 1 if there are fewer.
     metric
-        ``"cosine"`` or ``"euclidean"``.
+        ``"cosine"`` or ``"euclidean"``. A single column always takes the second.
     exact
         By default the search is exact up to 10,000 rows. Above that it is approximate, and tuned
         on `x` to find 95% of the true neighbours. On a GPU and on macOS it is always exact.
@@ -102,4 +108,5 @@ def knn_edges(x: Any, k: int = 10, metric: str = "cosine", *, exact: bool | None
     """
     x = as_matrix(x)
     nodes = torch.arange(len(x), device=x.device)
-    return table_to_edges(MetricIndex(x, k, metric, Effort.thorough(exact)).others(x, k), nodes)
+    index = MetricIndex(x, k, telling_metric(x, metric), Effort.thorough(exact))
+    return table_to_edges(index.others(x, k), nodes)

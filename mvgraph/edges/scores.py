@@ -94,7 +94,7 @@ class Support:
         cls, xs: list[Tensor], mask: Tensor, correlation: Tensor, exact: bool | None = None
     ) -> "Support":
         exact = Effort.thorough(exact).is_exact(len(mask))
-        counts = torch.ones(len(mask), device=mask.device) if exact else _sample(mask)
+        counts = mask.new_ones(len(mask)).float() if exact else _sample(mask)
         drawn = counts > 0
         points, centres, diameters = [], [], []
         for x, seen in zip(xs, mask.T, strict=True):
@@ -107,7 +107,7 @@ class Support:
         return cls(points, mask[drawn], counts[drawn], centres, diameters, correlation)
 
     def __call__(self, xs: list[Tensor], mask: Tensor) -> Tensor:
-        scores = torch.zeros(mask.shape, device=mask.device)
+        scores = torch.zeros_like(mask, dtype=torch.float32)
         for pattern, targets, support in support_blocks(self.observed, mask):
             lacking = (~pattern).nonzero().ravel()
             # Eq. 8's denominator

@@ -16,6 +16,7 @@ from mvgraph.features.columns import observed_mean
 from mvgraph.features.reduction import unit_rows
 
 NEUTRAL = 0.5  # the cosine that a candidate gets in a view that it lacks
+LIFT = 1.0  # as in `Transfer`
 
 
 def transfer_edges(
@@ -58,7 +59,7 @@ def transfer_edges(
     [[0], [2]]
     """
     check_count("k", k)
-    return Transfer(xs, mask, k, NEUTRAL, Effort.thorough(exact))(
+    return Transfer(xs, mask, k, NEUTRAL, Effort.thorough(exact), lift=LIFT)(
         *queries or (xs, mask), k, keep=False
     )
 
@@ -67,15 +68,31 @@ class Transfer:
     """`transfer_edges` to the samples `xs`, for many calls: it builds each view's index once.
 
     Each view enters a search as unit rows with one more coordinate, so that a query times a
-    candidate is the sum of cosine − `neutral` over their shared views.
+    candidate is the sum of cosine − `neutral` over their shared views, each times its
+    weight. The cosine of a lone column would see only its sign, so that gets a second, constant
+    coordinate of `lift` standard deviations.
     """
 
     def __init__(
-        self, xs: Sequence[Tensor], mask: Tensor, k: int, neutral: float, effort: Effort
+        self,
+        xs: Sequence[Tensor],
+        mask: Tensor,
+        k: int,
+        neutral: float,
+        effort: Effort,
+        weights: Sequence[float] | None = None,
+        lift: float | None = None,
     ) -> None:
         self.xs, self.mask = [x.detach() for x in xs], mask
         self.k, self.neutral, self.effort = k, neutral, effort
         self.centres = [observed_mean(x, seen) for x, seen in zip(self.xs, mask.T, strict=True)]
+        self.weights = weights or [1.0] * len(xs)
+        self.lifts = {
+            u: lift * float((x[seen] - self.centres[u]).square().mean().sqrt())
+            for u, (x, seen) in enumerate(zip(self.xs, mask.T, strict=True))
+            if lift and x.shape[1] == 1
+        }
+        self.widths = [x.shape[1] + (u in self.lifts) + 1 for u, x in enumerate(self.xs)]
         self.indexes: dict[int, tuple[Tensor, Index]] = {}
 
     def __call__(
@@ -97,20 +114,27 @@ class Transfer:
             for v, edge_index in enumerate(found):
                 source, target = edge_index[:, unfinished[edge_index[1]]]
                 reached, place = target.unique(return_inverse=True)
-                directions = unit_rows(self.xs[v][source] - self.centres[v])
+                directions = self._unit(v, self.xs[v][source])
                 links = torch.stack([torch.arange(len(place), device=place.device), place])
                 means = neighbor_mean(directions, links, len(reached))
                 probes[v][reached, :-1], probes[v][reached, -1] = unit_rows(means), 1.0
+                probes[v][reached] *= self.weights[v] ** 0.5
         return [sort_by_target(torch.cat(parts, dim=1)) for parts in edges]
 
     def _direction(self, u: int, x: Tensor, seen: Tensor, extra: float) -> Tensor:
-        x = torch.nn.functional.pad(unit_rows(x.detach() - self.centres[u]), (0, 1), value=extra)
-        return x.masked_fill_(~seen[:, None], 0)
+        x = torch.nn.functional.pad(self._unit(u, x), (0, 1), value=extra)
+        return x.mul_(self.weights[u] ** 0.5).masked_fill_(~seen[:, None], 0)
+
+    def _unit(self, u: int, x: Tensor) -> Tensor:
+        x = x.detach() - self.centres[u]
+        if u in self.lifts:
+            x = torch.nn.functional.pad(x, (0, 1), value=self.lifts[u])
+        return unit_rows(x)
 
     def _side_by_side(self, rows: Tensor, seen: Tensor, v: int, extra: float) -> Tensor:
         """The indexed samples `rows` in all views but v, of which they show those in `seen`."""
         others = [u for u in range(len(self.xs)) if u != v]
-        width = sum(self.xs[u].shape[1] + 1 for u in others)
+        width = sum(self.widths[u] for u in others)
         what = f"Transfer among {len(rows):,} samples of {width:,} features"
         remedy = "Reduce the views with ScaleViews(max_width=...)."
         check_memory(what, 12 * len(rows) * width, remedy, rows.device)
@@ -138,8 +162,8 @@ class Transfer:
         # Cells are chosen by the plain sum of cosines. A cell's mean lies far below its best rows,
         # and would else lose to the neutral score of cells that share no view with the query.
         steering = [
-            torch.nn.functional.pad(torch.ones_like(centre), (0, 1))
-            for u, centre in enumerate(self.centres)
+            torch.nn.functional.pad(self.xs[u].new_ones(width - 1), (0, 1))
+            for u, width in enumerate(self.widths)
             if u != v
         ]
         index = Index(

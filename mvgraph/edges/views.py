@@ -9,9 +9,9 @@ from torch import Tensor
 from mvgraph._checks import check_count
 from mvgraph._state import KeepsNoCaches
 from mvgraph.edges.effort import Effort
-from mvgraph.edges.knn import MetricIndex
+from mvgraph.edges.knn import MetricIndex, telling_metric
 from mvgraph.edges.lists import drop_one, first_edges, sort_by_target, table_to_edges
-from mvgraph.edges.transfer import NEUTRAL, Transfer
+from mvgraph.edges.transfer import LIFT, NEUTRAL, Transfer
 from mvgraph.features.dense import dense_views
 from mvgraph.graph import MultiViewGraph
 from mvgraph.graph.schema import Schema
@@ -73,6 +73,8 @@ class ViewNeighbors(KeepsNoCaches):
     neutral: float  #: as in `Transfer`
     repeat_tolerance: float  #: the share of its length within which a row repeats another
     effort: Effort
+    weights: list[float] | None = None  #: as in `Transfer`
+    lift: float | None = None  #: as there; with it, a lone column is also searched by distance
 
     @classmethod
     def of(
@@ -83,8 +85,14 @@ class ViewNeighbors(KeepsNoCaches):
         effort: Effort,
         metric: str = "cosine",
         transfer_k: int | None = None,
+        weights: list[float] | None = None,
     ) -> "ViewNeighbors":
-        return cls(xs, mask, k, transfer_k or k, metric, NEUTRAL, _REPEAT_TOLERANCE, effort)
+        rules = metric, NEUTRAL, _REPEAT_TOLERANCE, effort, weights, LIFT
+        return cls(xs, mask, k, transfer_k or k, *rules)
+
+    @property
+    def view_weights(self) -> list[float]:
+        return self.weights or [1.0] * len(self.features)
 
     @cached_property
     def rows(self) -> list[Tensor]:
@@ -93,16 +101,21 @@ class ViewNeighbors(KeepsNoCaches):
 
     @cached_property
     def _transfer(self) -> Transfer:
-        return Transfer(self.features, self.observed, self.transfer_k, self.neutral, self.effort)
+        rules = self.transfer_k, self.neutral, self.effort, self.weights, self.lift
+        return Transfer(self.features, self.observed, *rules)
 
     @cached_property
     def _indexes(self) -> dict[int, MetricIndex]:
         return {}
 
+    def _index(self, x: Tensor) -> MetricIndex:
+        metric = telling_metric(x, self.metric) if self.lift else self.metric
+        return MetricIndex(x, self.k, metric, self.effort)
+
     def own(self, v: int, k: int) -> Tensor:
         """Each observed sample's neighbours in view v, by their places in ``rows[v]``."""
         x = self.features[v][self.rows[v]]
-        return MetricIndex(x, self.k, self.metric, self.effort).others(x, k)
+        return self._index(x).others(x, k)
 
     def transferred(self, k: int) -> list[Tensor]:
         """`transfer_edges` into these samples."""
@@ -117,7 +130,7 @@ class ViewNeighbors(KeepsNoCaches):
         """The neighbours of new rows in view v, by their places in ``rows[v]``."""
         if v not in self._indexes:
             x = self.features[v][self.rows[v]]
-            self._indexes[v] = MetricIndex(x, self.k, self.metric, self.effort)
+            self._indexes[v] = self._index(x)
         return self._indexes[v](queries, k)
 
     def repeats(self, v: int, queries: Tensor, table: Tensor) -> Tensor:

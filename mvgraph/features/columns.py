@@ -1,6 +1,6 @@
 """Statistics of the columns of a dense or CSR matrix, in little more than its memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,8 +36,7 @@ def known_counts(x: Any) -> np.ndarray:
 
 def column_means(x: Any) -> np.ndarray:
     """The mean of each column's known cells, or 0 if it has none."""
-    zeros = np.zeros(x.shape[1], dtype=np.float32)
-    sums = sum(fill_cells(part, zeros).astype(np.float64).sum(axis=0) for part in in_parts(x))
+    sums = sum(zero_filled(part).sum(axis=0, dtype=np.float64) for part in in_parts(x))
     return (sums / np.maximum(known_counts(x), 1)).astype(np.result_type(x.dtype, np.float32))
 
 
@@ -87,3 +86,24 @@ def observed_mean(x: Tensor, observed: Tensor) -> Tensor:
     parts = row_slices(*x.shape)
     sums = [x[part][observed[part]].sum(dim=0, dtype=torch.float64) for part in parts]
     return (torch.stack(sums).sum(dim=0) / observed.sum().clamp_min(1)).float()
+
+
+def map_cells(x: Any, function: Callable[..., np.ndarray], *by_column: np.ndarray) -> Any:
+    """Apply `function` to the cells and their columns' entries of `by_column`. It must keep 0."""
+    if not sp.issparse(x):
+        return function(x, *by_column)
+    values = function(x.data, *(entries[x.indices] for entries in by_column))
+    return sp.csr_array((values, x.indices, x.indptr), x.shape)
+
+
+def scale_rows(x: Any, factors: np.ndarray) -> Any:
+    """Multiply each row by its factor."""
+    if not sp.issparse(x):
+        return x * factors[:, None].astype(x.dtype)
+    values = x.data * factors.astype(x.dtype).repeat(np.diff(x.indptr))
+    return sp.csr_array((values, x.indices, x.indptr), x.shape)
+
+
+def zero_filled(x: Any) -> Any:
+    """Zeros in place of NaN."""
+    return fill_cells(x, np.zeros(x.shape[1], x.dtype))

@@ -14,9 +14,9 @@ from mvgraph.features.reduction import REDUCED_WIDTH, leading_axes
 from mvgraph.graph import MultiViewGraph
 
 
-def observed_rows(store: Any) -> Any:
+def observed_rows(store: Any, order: Tensor | None = None) -> Any:
     """Copy a view's observed rows out as a NumPy array, or as SciPy CSR if it is sparse."""
-    return take_rows(store.x, store.observed)
+    return take_rows(store.x, store.observed if order is None else order[store.observed[order]])
 
 
 def warn_of_nan_cells(graph: MultiViewGraph) -> None:
@@ -32,7 +32,7 @@ def warn_of_nan_cells(graph: MultiViewGraph) -> None:
     if counts:
         places = ", ".join(f"{count:,} in {name!r}" for name, count in counts.items())
         warnings.warn(
-            f"Filled {sum(counts.values()):,} NaN cells with their column's mean ({places}).",
+            f"Filled {sum(counts.values()):,} NaN cells from the observed values ({places}).",
             stacklevel=3,
         )
 

@@ -1,5 +1,6 @@
 """The fitted scaling of all views of a graph."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,9 +22,13 @@ class Scaling:
     scalers: list[ViewScaler]  #: one for each view
 
     @classmethod
-    def fit(cls, graph: MultiViewGraph, method: Any, max_width: Any = None) -> "Scaling":
-        """Learn from the observed rows, with the options of `ScaleViews`."""
+    def fit(
+        cls, graph: MultiViewGraph, method: Any, max_width: Any = None, order: Tensor | None = None
+    ) -> "Scaling":
+        """Learn from the observed rows, in this `order`, with the options of `ScaleViews`."""
         graph.check_observed()
+        if isinstance(method, Mapping):
+            method = dict.fromkeys(graph.views, "auto") | dict(method)
         methods = per_view("scaling", method, graph.views)
         widths = per_view("max_width", max_width, graph.views)
         for method, width in zip(methods, widths, strict=True):
@@ -31,7 +36,9 @@ class Scaling:
             if width is not None:
                 check_count("max_width", width)
         options = zip(graph.node_stores, methods, widths, strict=True)
-        return cls(Schema.of(graph), [ViewScaler.fit(observed_rows(s), *o) for s, *o in options])
+        return cls(
+            Schema.of(graph), [ViewScaler.fit(observed_rows(s, order), *o) for s, *o in options]
+        )
 
     def __call__(self, graph: MultiViewGraph) -> MultiViewGraph:
         """Scale the observed and imputed rows."""

@@ -1,7 +1,6 @@
 """The scaling of one view: what it learns from observed rows, and how it applies that."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,79 +8,121 @@ import scipy.sparse as sp
 
 from mvgraph._arrays import to_dense
 from mvgraph._linalg import product
-from mvgraph._memory import check_memory
+from mvgraph._memory import check_memory, row_slices
 from mvgraph._random import fixed_sample
 from mvgraph.features.columns import (
+    Summary,
     column_means,
     fill_cells,
     in_parts,
-    moments,
+    known_counts,
+    map_cells,
+    scale_rows,
     summarize,
 )
+from mvgraph.features.counts import (
+    Unlog,
+    depth_trust,
+    look_like_counts,
+    whole_columns,
+)
+from mvgraph.features.factors import Factors
+from mvgraph.features.ranks import SortedColumns
 from mvgraph.features.reduction import REDUCED_WIDTH, leading_axes
+from mvgraph.features.shaping import Shaping, tame_range
+from mvgraph.features.structure import find_structure
 
-METHODS = ("auto", "standard", "minmax", "none")
+KINDS = ("counts", "flags", "measurements")
+METHODS = ("auto", *KINDS, "standard", "minmax", "none")
 _DENSE_CELLS = 2**24
-_SAMPLE_ROWS, _SAMPLE_VALUES = 20_000, 2**23  # a sample has at least so many of both
-_COUNT_DENSITY = 0.3  # a non-negative view with fewer non-zeros than this is taken for counts
+_SAMPLE_ROWS, _SAMPLE_VALUES = 20_000, 2**22  # a sample has at least so many of both
+_JUDGED_ROWS = 2000  # from which the columns' kinds and shapes are learned
 
 
 @dataclass
 class ViewScaler:
     """What one view's observed rows taught `ScaleViews`. Call it on rows of that view.
 
-    The method ``"auto"`` goes by the values, never by how they are stored:
-
-    - Sparse counts (non-negative, over 70% zeros) get ``log1p``, TF-IDF and rows of unit length.
-    - In other views, a non-negative column is replaced by its square root if that is less skewed.
-      Each column is then divided by the geometric mean of its standard deviation and its range.
-      Like z-scores this removes units, but it does not blow up a column that is nearly constant.
-
-    Either way the result is centred, with a mean variance of 1 over its columns.
-
-    Means, deviations and ranges come from all rows. In a view of over 20,000 rows and 8 million
-    stored values, the axes and the choices of ``"auto"`` come from a fixed sample of that size.
+    ``docs/scaling.md`` has the steps. They go by the values, never by how those are stored.
     """
 
-    fill: np.ndarray  #: the value for a NaN cell of each column
+    fill: np.ndarray  #: the value for a NaN cell of each column, after `shaping`
     shift: np.ndarray
     weight: np.ndarray
-    root: np.ndarray | None = None  #: the columns that enter by their square root
-    idf: np.ndarray | None = None  #: for counts
-    unit: float = 1.0  #: for counts: the typical non-zero value
+    shaping: Shaping | None = None  #: clipping, roots and logarithms
+    factors: Factors | None = None  #: they fill NaN cells in place of `fill`
     axes: np.ndarray | None = None  #: ``[d, width]``, if the view is reduced
+    kind: str | None = None  #: ``"counts"``, ``"flags"`` or ``"measurements"``, if it was judged
+    strength: float | None = None  #: how far its columns correlate: 1 by chance, more beyond it
+    steps: np.ndarray | None = None  #: the scaled step of each column that has few values, or 0
+    root: np.ndarray | None = None  #: in older models: columns that take a root after the fill
+    idf: np.ndarray | None = None  #: in older models: TF-IDF weights, for rows of length 1
+    unit: float | None = None  #: and the unit of their logarithm
 
     @classmethod
     def fit(cls, x: Any, method: str, max_width: int | None) -> "ViewScaler":
         """Learn from the rows of a NumPy array or SciPy CSR array."""
-        fill = column_means(x)
         max_width = max_width or (REDUCED_WIDTH if sp.issparse(x) else x.shape[1])
-        scaler = cls(fill, np.zeros_like(fill), np.ones_like(fill))
-        size = max(_SAMPLE_ROWS, _SAMPLE_VALUES * x.shape[0] // max(x.size, 1))
-        sample = x if x.shape[0] <= size else x[fixed_sample(x.shape[0], size).sort()[0].numpy()]
-        sample = fill_cells(sample, fill)
-        if method == "auto":
-            scaler._learn_shape(sample)
-
-        mean, variance, low, high = summarize(scaler._reshaped(x))
-        extent, x = high.astype(np.float64) - low, _stack(list(scaler._reshaped(sample)))
-        if method != "none" and scaler.idf is None:
-            deviation = np.sqrt(variance)
-            spread = {"standard": deviation, "minmax": extent, "auto": np.sqrt(deviation * extent)}
-            scaler.weight = ((extent > 0) / np.maximum(spread[method], 1e-37)).astype(np.float32)
-        if x.shape[1] > max_width or method in ("auto", "standard"):
-            scaler.shift = mean.astype(fill.dtype)
-        elif method == "minmax":
-            scaler.shift = low
+        sample = _sample(x, max(_SAMPLE_ROWS, _SAMPLE_VALUES * x.shape[0] // max(x.size, 1)))
+        automatic = method == "auto" or method in KINDS
+        scaler = cls._fit_kinds(sample, method) if automatic else cls._fit_units(x, method)
         if x.shape[1] > max_width:
+            scaler.shift = scaler.fill
             # Centring would make a large sparse matrix dense, so one axis goes to its mean instead.
-            large = sp.issparse(x) and x.shape[0] * x.shape[1] > _DENSE_CELLS
-            scaled = (
-                _with_values(x, x.data * scaler.weight[x.indices]) if large else scaler._project(x)
-            )
+            if sp.issparse(x) and sample.shape[0] * x.shape[1] > _DENSE_CELLS:
+                scaled = map_cells(scaler._filled(sample), np.multiply, scaler.weight)
+            else:
+                scaled = scaler(sample)
             scaler.axes = leading_axes(scaled, max_width)
-        if method == "auto":
-            scaler.weight /= np.sqrt(np.mean(scaler._project(x) ** 2, dtype=np.float64)) or 1.0
+        if automatic:
+            size = np.sqrt(np.mean(scaler(_sample(sample, _JUDGED_ROWS)) ** 2, dtype=np.float64))
+            scaler.weight /= size or 1.0
+            scaler.steps = None if scaler.steps is None else scaler.steps / (size or 1.0)
+        return scaler
+
+    @classmethod
+    def _fit_units(cls, x: Any, method: str) -> "ViewScaler":
+        """One rule for all columns."""
+        fill, (_, variance, low, high) = _summary(x)
+        if method == "none":
+            return cls(fill, np.zeros_like(fill), np.ones_like(fill))
+        spread = np.sqrt(variance) if method == "standard" else high.astype(np.float64) - low
+        return cls(fill, fill if method == "standard" else low, _inverse(spread, low, high))
+
+    @classmethod
+    def _fit_kinds(cls, x: Any, method: str) -> "ViewScaler":
+        """A rule for each kind of column."""
+        judged = _sample(x, _JUDGED_ROWS)
+        unlog = Unlog.fit(judged) if method in ("auto", "counts") else None
+        raw = unlog(judged) if unlog else judged
+        counts = _count_columns(raw, "counts" if unlog else method)
+        trust = 1.0 if method == "counts" else depth_trust(counts.sum())
+        shaping = replace(Shaping.fit(raw, counts, trust), unlog=unlog)
+        if method == "flags":
+            shaping = _presence(x)
+        x, judged = shaping(x), shaping(judged)
+        fill, (_, variance, low, high) = _summary(x)
+        variance = variance * x.shape[0] / np.maximum(known_counts(x), 1)
+        steps = _steps(SortedColumns(judged)) * ~counts
+        flags = (steps > 0) & (steps >= 0.999 * (high - low))
+
+        # Like z-scores this removes units, but it does not blow up a column that hardly varies.
+        weight = _inverse(np.sqrt(np.sqrt(variance) * (high - low)), low, high)
+        weight = np.minimum(weight, 1 / np.maximum(steps, 1e-37))  # a step is two SDs at most
+        if counts.any():  # they share one unit, and rare ones tell more
+            idf = (1 + np.log((1 + x.shape[0]) / (1 + (x > 0).sum(axis=0)))) * (high > low)
+            size = np.sqrt(5 * np.mean((idf**2 * variance)[counts])) or 1.0
+            weight = np.where(counts, idf / size, weight)
+        strength, gains = find_structure(fill_cells(judged, fill), flags)
+        weight = (weight * gains).astype(np.float32)
+
+        varies = high > low
+        kind = "counts" if counts.any() else "flags" if flags[varies].all() else "measurements"
+        scaler = cls(fill, fill, weight, shaping, kind=kind, strength=strength)
+        scaler.steps = (steps * weight).astype(np.float32) if steps.any() else None
+        if (known_counts(judged) < judged.shape[0]).any() and np.prod(judged.shape) < _DENSE_CELLS:
+            factors = Factors.fit((to_dense(judged) - fill) * weight)
+            scaler.factors = factors and factors.in_units(weight)
         return scaler
 
     @property
@@ -90,63 +131,72 @@ class ViewScaler:
         return len(self.fill) if self.axes is None else self.axes.shape[1]
 
     def __call__(self, x: Any) -> np.ndarray:
-        width = self.width
-        what = f"Scaling {x.shape[0]:,} rows into {width:,} dense columns"
-        check_memory(what, 16 * x.shape[0] * width, "Lower max_width.")
-        return _stack([self._project(part) for part in self._reshaped(x)])
+        what = f"Scaling {x.shape[0]:,} rows into {self.width:,} dense columns"
+        check_memory(what, 16 * x.shape[0] * self.width, "Lower max_width.")
+        parts = in_parts(x) if self.factors is None else (x[rows] for rows in row_slices(*x.shape))
+        return np.concatenate([self._project(self._filled(part)) for part in parts])
 
-    def _reshaped(self, x: Any) -> Iterator[Any]:
-        return (self._reshape(fill_cells(part, self.fill)) for part in in_parts(x))
-
-    def _learn_shape(self, x: Any) -> None:
-        non_negative, filled = to_dense(x.min(axis=0)) >= 0, (x != 0).sum(axis=0)
-        if (
-            non_negative.all()
-            and 0 < filled.mean() < _COUNT_DENSITY * x.shape[0]
-            and len(filled) > 30
-        ):
-            values = x.data if sp.issparse(x) else x
-            self.unit = float(np.median(values[values > 0]))
-            self.idf = (1 + np.log((1 + x.shape[0]) / (1 + filled))).astype(np.float32)
-        elif non_negative.any():
-            # The margin keeps rounding from deciding for a two-valued column, whose skew is fixed.
-            self.root = non_negative & (_skew(abs(x) ** 0.5) < _skew(x) - 1e-3)
-
-    def _reshape(self, x: Any) -> Any:
-        """The steps that are not linear. They keep zeros, and so sparsity."""
-        if self.idf is not None:
-            x = sp.csr_array(x)
-            values = np.log1p(x.data.clip(0) / np.float32(self.unit)) * self.idf[x.indices]
-            lengths = np.sqrt(_with_values(x, values**2).sum(axis=1))
-            return _with_values(x, values / np.maximum(lengths, 1e-30).repeat(np.diff(x.indptr)))
-        if self.root is None:
+    def _filled(self, x: Any) -> Any:
+        """The steps that are not linear. Only factors make a sparse matrix dense."""
+        x = x if self.shaping is None else self.shaping(x)
+        if self.factors is not None and np.isnan(x.data if sp.issparse(x) else x).any():
+            return self.factors(to_dense(x) - self.fill) + self.fill
+        x = fill_cells(x, self.fill)
+        if self.root is not None:
+            return Shaping(roots=self.root, origin=np.zeros_like(self.fill))(x)
+        if self.idf is None:
             return x
-        if sp.issparse(x):
-            return _with_values(x, _root(x.data, self.root[x.indices]))
-        return _root(x, self.root)
+        x = map_cells(x, lambda values, idf: np.log1p(values.clip(0) / self.unit) * idf, self.idf)
+        return scale_rows(x, 1 / np.maximum(np.sqrt((x * x).sum(axis=1)), 1e-30))
 
     def _project(self, x: Any) -> np.ndarray:
         if sp.issparse(x) and self.axes is not None:
             axes = self.weight[:, None] * self.axes
-            return x @ axes - self.shift @ axes
-        x = (to_dense(x) - self.shift) * self.weight
+            return x @ axes - product(self.shift, axes)
+        x = ((to_dense(x) - self.shift) * self.weight).astype(np.float32, copy=False)
         return x if self.axes is None else product(x, self.axes)
 
 
-def _stack(parts: list[Any]) -> Any:
-    if len(parts) == 1:
-        return parts[0]
-    return sp.vstack(parts) if sp.issparse(parts[0]) else np.concatenate(parts)
+def _sample(x: Any, size: int) -> Any:
+    return x if x.shape[0] <= size else x[fixed_sample(x.shape[0], size).sort()[0].numpy()]
 
 
-def _with_values(x: sp.csr_array, values: np.ndarray) -> sp.csr_array:
-    return sp.csr_array((values, x.indices, x.indptr), x.shape)
+def _summary(x: Any) -> tuple[np.ndarray, Summary]:
+    """The columns' means, and their summary once those have filled the NaN cells."""
+    fill = column_means(x)
+    return fill, summarize(fill_cells(part, fill) for part in in_parts(x))
 
 
-def _root(values: np.ndarray, where: np.ndarray) -> np.ndarray:
-    return np.where(where, np.copysign(np.sqrt(np.abs(values)), values), values)
+def _inverse(spread: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """1 / `spread`, and 0 for a column that is constant but for float64's rounding."""
+    varies = high.astype(np.float64) - low > 1e-13 * np.abs(high)
+    return (varies / np.maximum(spread, 1e-37)).astype(np.float32)
 
 
-def _skew(x: Any) -> np.ndarray:
-    _, variance, third = moments(x, 3)
-    return np.abs(third) / np.maximum(variance**1.5, 1e-300)
+def _count_columns(x: Any, method: str) -> np.ndarray:
+    """The columns that hold raw counts. Another column among them stays a measurement."""
+    if method == "counts":
+        if not (counts := (x < 0).sum(axis=0) == 0).any():
+            raise ValueError(
+                "A view that is scaled as 'counts' has negative values in all columns."
+            )
+        return counts
+    whole = whole_columns(x) & (method == "auto")
+    if 2 * whole.sum() <= len(whole):
+        return np.zeros_like(whole)
+    counts = x[:, np.flatnonzero(whole)]
+    return whole & look_like_counts(map_cells(counts, np.clip, *tame_range(SortedColumns(counts))))
+
+
+def _presence(x: Any) -> Shaping:
+    """Clip all positive values to the least of them, which leaves flags."""
+    columns, zero = SortedColumns(x), np.zeros(x.shape[1], dtype=x.dtype)
+    return Shaping(zero, columns.at(columns.known - columns.above(zero)).clip(0))
+
+
+def _steps(columns: SortedColumns) -> np.ndarray:
+    """The step up from the median, or else down, if a column has many ties; and else 0."""
+    median = columns.quantile(0.5)
+    fewer, more = columns.below(median), columns.above(median)
+    step = np.maximum(columns.at(columns.known - more) - median, median - columns.at(fewer - 1))
+    return np.where(columns.known - fewer - more > np.maximum(columns.known / 20, 1), step, 0)

@@ -150,12 +150,16 @@ def _needs_float64(values: np.ndarray) -> bool:
 
 
 def _refuse_ambiguous_zeros(name: str, nonzeros: np.ndarray, width: int) -> None:
+    """Empty rows are ordinary where many other rows are nearly empty, as in sparse counts."""
     count, others = int((nonzeros == 0).sum()), nonzeros[nonzeros > 0]
-    many = count >= max(3, len(nonzeros) / 100)
-    if width > 1 and many and len(others) and others.mean() > 0.95 * width:
+    if count < max(3, len(nonzeros) / 100) or len(others) == 0:
+        return
+    usual = np.median(others)
+    nearly_empty = (others <= max(1, usual / 5)).sum()
+    if usual >= min(max(width, 2), 4) and nearly_empty < count / 10:
         raise ValueError(
-            f"View {name!r} has {count:,} all-zero rows and hardly any other zero, so they may "
-            "stand for missing samples. Build the graph with zero_rows='missing' or "
+            f"View {name!r} has {count:,} all-zero rows and hardly any nearly empty ones, so they "
+            "may stand for missing samples. Build the graph with zero_rows='missing' or "
             "zero_rows='observed', or give a mask."
         )
 

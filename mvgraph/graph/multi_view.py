@@ -77,7 +77,7 @@ class MultiViewGraph(HeteroData):
             A DataFrame of sample attributes, aligned by its index. They are never features.
         zero_rows
             Whether all-zero rows are ``"observed"`` or ``"missing"``. By default they are
-            observed, but many of them in a view with hardly any other zero, and no mask, raise.
+            observed, but far more of them than the other rows make likely, and no mask, raise.
         allow_empty_views
             Accept a view that no sample has, as a few new samples may need.
         float64

@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 
 from mvgraph import edges
 from mvgraph.edges.effort import Effort
-from mvgraph.edges.transfer import NEUTRAL, Transfer
+from mvgraph.edges.transfer import LIFT, NEUTRAL, Transfer
 from mvgraph.impute.ridge import Ridge
 
 
@@ -24,6 +24,7 @@ class BlendRules:
     penalties: np.ndarray  #: for `Ridge`
     neutral: float  #: for `Transfer`
     effort: Effort
+    lift: float | None = None  #: for `Transfer`
 
     @classmethod
     def default(cls) -> "BlendRules":
@@ -35,6 +36,7 @@ class BlendRules:
             penalties=np.logspace(-4, 3, 15),
             neutral=NEUTRAL,
             effort=Effort.thorough(),
+            lift=LIFT,
         )
 
 
@@ -52,7 +54,12 @@ class CodeBlender:
         self.centres = [x[seen].mean(axis=0) for x, seen in zip(codes, mask.T, strict=True)]
         self.sources = [torch.from_numpy(x) for x in codes]
         self.transfer = Transfer(
-            self.sources, torch.from_numpy(mask), rules.neighbors, rules.neutral, rules.effort
+            self.sources,
+            torch.from_numpy(mask),
+            rules.neighbors,
+            rules.neutral,
+            rules.effort,
+            lift=rules.lift,
         )
         self.ridges: dict[tuple[int, int], Ridge] = {}
         # Files are often sorted by class, so the first rows would be no fair probes.

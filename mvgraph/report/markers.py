@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from mvgraph._arrays import to_dense, to_numpy
 from mvgraph._checks import check_count
 from mvgraph._memory import row_slices
-from mvgraph.features.columns import fill_cells
+from mvgraph.features.columns import zero_filled
 from mvgraph.features.dense import observed_rows
 from mvgraph.graph import MultiViewGraph
 
@@ -65,7 +65,7 @@ def _sums(x: Any, members: Any) -> np.ndarray:
     sums = np.zeros((3, members.shape[0], x.shape[1]))
     for rows in row_slices(x.shape[0], x.size / max(x.shape[0], 1)):
         part, inside = x[rows], members[:, rows]
-        known = fill_cells(part, np.zeros(x.shape[1], dtype=np.float32)).astype(np.float64)
+        known = zero_filled(part).astype(np.float64)
         for total, values in zip(sums, (part != part, known, known * known), strict=True):
             total += to_dense(inside @ values)
     sums[0] = members.sum(axis=1)[:, None] - sums[0]

@@ -18,7 +18,7 @@ from mvgraph.transforms.batches import each_graph
 
 
 class ScaleViews(BaseTransform, BaseEstimator):
-    """Scale each view's columns, fill NaN cells with their column's mean, and reduce wide views.
+    """Scale each view's columns, fill NaN cells, and reduce wide views.
 
     The statistics come from observed rows alone. Imputed rows are scaled by them too, and other
     missing rows stay zero. Each call learns from the graph that it is given, unless `fit` has
@@ -27,9 +27,10 @@ class ScaleViews(BaseTransform, BaseEstimator):
     Parameters
     ----------
     method
-        ``"standard"`` for z-scores, ``"minmax"`` for the range 0 to 1, ``"none"``, or ``"auto"``
-        (see `ViewScaler`); or a dict with one of these for each view. All but ``"none"`` set a
-        constant column to zero.
+        ``"standard"`` for z-scores, ``"minmax"`` for the range 0 to 1, ``"none"``, or ``"auto"``,
+        which takes a view for ``"counts"``, ``"flags"`` or ``"measurements"``; or one of those
+        kinds (see ``docs/scaling.md``). In a dict by view, one that is left out gets ``"auto"``.
+        All but ``"none"`` set a constant column to zero.
     max_width
         Project wider views on this many leading axes. By default dense views keep their width,
         and sparse ones get 128. It can be a dict by view too.

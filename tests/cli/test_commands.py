@@ -312,3 +312,12 @@ def test_the_canonical_order_keeps_each_samples_values_and_the_rule_for_zero_row
         assert ordered[view].x.to_dense().equal(graph[view].x.to_dense()[ordered.sample_ids])
     again = canonical(graph.select(slice(None, None, -1)), sort_views=True)
     assert again.sample_ids.tolist() == ordered.sample_ids.tolist()
+
+
+def test_a_views_kind_can_be_named(run, clustered):
+    view = mvg.load_model("out/model.mvg").schema_.views[0]
+    said = run(f"cluster {TABLES} -k 2 -o named --no-report --scaling {view}=flags").out
+    kinds = mvg.load_model("named/model.mvg").view_kinds_
+    assert kinds.pop(view) == "flags" and set(kinds.values()) == {"measurements"}
+    assert ", as flags" in said
+    assert "scaling" in run(f"cluster {TABLES} -o other --scaling count", 1).err

@@ -78,3 +78,10 @@ def test_unlinked_groups_are_named(planted):
     with pytest.raises(ValueError, match=r"60 samples in \['a', 'b'\].*30 samples in \['c'\]"):
         view_edges(graph)
     assert view_edges(graph, 2, transfer=False)[2].shape == (2, 60)
+
+
+def test_a_lone_column_transfers_by_its_value_and_not_its_sign():
+    values = torch.tensor([[1.0], [2.0], [4.0], [9.0], [-16.0], [3.9]])
+    mask = torch.tensor([[True, True]] * 5 + [[True, False]])
+    edges = transfer_edges([values, torch.eye(6)], mask, 1)
+    assert edges[1].tolist() == [[2], [5]]

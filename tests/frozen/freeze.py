@@ -28,7 +28,7 @@ MODELS = {
 }
 ATTRIBUTES = (
     "labels_ probabilities_ embedding_ n_clusters_ observed_ agreement_ informativeness_ selected_ "
-    "threshold_ view_correlation_ centres_"
+    "threshold_ view_correlation_ centres_ view_weights_"
 )
 
 
@@ -57,13 +57,29 @@ def table_graph():
     rng = np.random.default_rng(0)
     y = rng.integers(3, size=72)
     stage = np.array(["I", "II", "III"])[(y + (rng.random(72) < 0.3)) % 3]
-    clinical = pd.DataFrame({"age": rng.normal(50 + 5 * y, 5), "stage": stage})
+    clinical = pd.DataFrame({"age": rng.normal(50 + 5 * y, 5), "stage": pd.Categorical(stage)})
     times = 1e9 + rng.normal(size=(3, 4))[y] + rng.normal(size=(72, 4))
     wide = rng.normal(size=(3, 130))[y] + 3 * rng.normal(size=(72, 130))
     graph = mvg.MultiViewGraph.from_views(
         {"clinical": clinical, "times": times, "wide": wide}, zero_rows="observed"
     )
     return mvg.transforms.DropViews(0.4, random_state=0)(graph)
+
+
+def counts_graph():
+    """Raw counts, logged ones, one column, and correlated measurements with many NaN cells."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=72)
+    rates = rng.lognormal(1, 1, 30) * rng.lognormal(0, 0.3, (3, 30))[y]
+    raw, other = rng.poisson(rates * rng.lognormal(0, 0.5, (2, 72, 1)))
+    holed = y[:, None] * rng.normal(size=12) + rng.normal(size=(72, 12))
+    views = {
+        "raw": raw,
+        "logged": np.log1p(1e4 * other / other.sum(axis=1, keepdims=True)),
+        "single": rng.lognormal(y, 1)[:, None],
+        "holed": np.where(rng.random(holed.shape) < 0.2, np.nan, holed),
+    }
+    return mvg.transforms.DropViews(0.4, random_state=0)(mvg.MultiViewGraph.from_views(views))
 
 
 def as_numbers(table):
@@ -100,6 +116,7 @@ def freeze(folder):
     small = small_graph()
     fits = {name: (model, small, 50) for name, model in MODELS.items()}
     fits["table"] = mvg.LRGR.paper(3, **TINY, epochs=5), table_graph(), 50
+    fits["counts"] = mvg.GraphConsensus(3, random_state=0), counts_graph(), 50
     for name, (model, graph, size) in fits.items():
         model.fit(graph.select(slice(size))).save(folder / f"{name}.model")
         new = graph.select(slice(size - 5, None))  # five of them are training samples

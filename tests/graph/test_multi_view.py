@@ -272,3 +272,12 @@ def test_float64_is_kept_only_where_float32_would_blur_a_column(rows):
     x = np.random.default_rng(0).normal(size=(rows, 3))
     assert from_views([x * [1e-9, 1, 1e3]])["view_0"].x.dtype == torch.float32
     np.testing.assert_array_equal(from_views([x + 1e9]).to_views()["view_0"], x + 1e9)
+
+
+@pytest.mark.parametrize("rate", [0.15, 1])
+def test_a_modality_padded_with_zeros_is_ambiguous_also_among_counts(rate):
+    counts = np.random.default_rng(0).poisson(rate, size=(200, 80))
+    assert from_views([sp.csr_array(counts)]).mask.all()
+    counts[:60] = 0
+    with pytest.raises(ValueError, match=r"60 all-zero rows.*zero_rows='missing'"):
+        from_views([sp.csr_array(counts), np.ones((200, 1))])

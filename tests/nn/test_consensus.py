@@ -1,25 +1,36 @@
 import numpy as np
 import pytest
 import torch
-from sklearn.metrics import mutual_info_score
+from sklearn.metrics import cohen_kappa_score, mutual_info_score
 
 from mvgraph.nn import Propagation
-from mvgraph.nn.consensus import cluster_links, modularity, refine_beliefs, sharpness
+from mvgraph.nn.consensus import (
+    Expert,
+    cluster_links,
+    compactness,
+    neighbor_kappa,
+    refine_beliefs,
+    sharpness,
+)
 
 
 def test_a_round_agrees_with_the_dense_product_of_experts(random_graph):
     torch.manual_seed(0)
-    mask = random_graph.mask
+    mask = random_graph.mask[random_graph.mask.sum(dim=1) > 1]
     beliefs = torch.rand(len(mask), 2, 4).softmax(dim=2)
     views, product = [], beliefs.mean(dim=0).repeat(len(mask), 1, 1)
     for seen in mask.T:
         size = int(seen.sum())
         a = torch.rand(size, size) * (torch.rand(size, size) < 0.3) + torch.eye(size).roll(1, 0)
         a /= a.sum(dim=1, keepdim=True)
-        views.append((seen.nonzero().ravel(), Propagation(a.nonzero().T.flip(0), a[a > 0], size)))
+        average = Propagation(a.nonzero().T.flip(0), a[a > 0], size)
+        views.append(Expert(seen.nonzero().ravel(), average, 0.9))
         votes = torch.einsum("ij,jpk->ipk", a, beliefs[seen])
-        product[seen] *= 0.95 * votes / votes.mean(dim=0) + 0.05
-    torch.testing.assert_close(refine_beliefs(beliefs, views, 1), product / product.sum(2, True))
+        product[seen] *= (0.99 * votes / votes.mean(dim=0) + 0.01) ** 0.9
+    for p in range(2):  # a round that would empty a cluster is not taken
+        expected = product[:, p] if len(product[:, p].argmax(1).unique()) == 4 else beliefs[:, p]
+        found = refine_beliefs(beliefs, views, 1)[:, p]
+        torch.testing.assert_close(found, expected / expected.sum(1, True))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -30,10 +41,20 @@ def test_scores_agree_with_their_definitions(seed):
     ends = np.array(a.nonzero())
     links = cluster_links(torch.tensor(labels[:, None]), torch.tensor(ends), torch.ones(a.sum()), 4)
     same = labels[:, None] == labels
-    beyond_chance = a / a.sum() - np.outer(a.sum(0), a.sum(0)) / a.sum() ** 2
-    assert modularity(links).item() == pytest.approx(beyond_chance[same].sum(), abs=1e-6)
     expected = mutual_info_score(*labels[ends]) * same[a].mean() ** 2
     assert sharpness(links).item() == pytest.approx(expected, abs=1e-6)
+
+
+def test_kappa_and_compactness_agree_with_their_definitions():
+    rng = np.random.default_rng(0)
+    labels, partners, x = rng.integers(3, size=40), rng.permutation(40), rng.normal(size=(40, 4))
+    members, rows = torch.eye(3)[labels][:, None], torch.arange(40)
+    average = Propagation(torch.stack([torch.tensor(partners), rows]), torch.ones(40), 40)
+    kappa = neighbor_kappa(members, Expert(rows, average, 1.0))
+    assert kappa.item() == pytest.approx(cohen_kappa_score(labels, labels[partners]), abs=1e-5)
+    within = sum(np.cov(x[labels == c].T, bias=True) * (labels == c).sum() for c in range(3))
+    expected = -np.linalg.slogdet(within + 0.3 * 40 * x.var(axis=0).mean() * np.eye(4))[1]
+    assert compactness(members, torch.tensor(x).float()).item() == pytest.approx(expected, 1e-5)
 
 
 def test_propagation_gives_the_same_sums_with_and_without_gradients():

@@ -29,19 +29,33 @@ def test_statistics_come_from_observed_rows(random_graph, method):
 def test_auto_takes_roots_of_skewed_columns_and_removes_units():
     rng = np.random.default_rng(0)
     x = np.stack([rng.lognormal(size=200), rng.normal(size=200), 1 - rng.random(200) ** 4], axis=1)
-    assert (abs(skew(np.sqrt(x[:, [0, 2]]))) < abs(skew(x[:, [0, 2]]))).tolist() == [True, False]
-    expected = np.column_stack([np.sqrt(x[:, 0]), x[:, 1:]])
-    expected = (expected - expected.mean(0)) / np.sqrt(expected.std(0) * np.ptp(expected, axis=0))
-    for units in 1, [1e-6, 1e6, 3]:
-        np.testing.assert_allclose(scaled(x * units, "auto"), expected / expected.std(), atol=1e-4)
+    result = np.asarray(scaled(x, "auto"))
+    assert abs(skew(result[:, 0])) < skew(x[:, 0]) / 2
+    np.testing.assert_allclose(np.corrcoef(result.T, x.T).diagonal(3)[1:], 1, atol=1e-5)
+    np.testing.assert_allclose(scaled((x - 7) * [1e-6, 1e6, 3], "auto"), result, atol=1e-2)
 
 
-def test_auto_gives_counts_tf_idf():
-    x = np.random.default_rng(0).poisson(0.2, size=(50, 60))
-    expected = np.log1p(x) * (1 + np.log(51 / (1 + (x > 0).sum(axis=0))))
-    expected /= np.linalg.norm(expected, axis=1, keepdims=True)
-    expected -= expected.mean(axis=0)
-    np.testing.assert_allclose(scaled(x, "auto"), expected / expected.std(), atol=1e-4)
+def test_auto_removes_the_depth_of_counts():
+    rng = np.random.default_rng(0)
+    depth = rng.choice([1, 4], 200)
+    x = rng.poisson(np.outer(depth, rng.lognormal(4, 1, 60)))
+
+    def gap(method):
+        result = np.asarray(scaled(x, method))
+        return np.abs(result[depth == 1].mean(0) - result[depth == 4].mean(0)).mean()
+
+    assert gap("auto") == gap("counts") < 0.2 < 1 < gap("measurements")
+
+
+def test_flags_keep_only_whether_a_value_is_positive():
+    x = np.random.default_rng(0).poisson(0.7, (100, 8))
+    np.testing.assert_allclose(scaled(x, "flags"), scaled(x > 0, "auto"), atol=1e-4)
+
+
+def test_a_dict_leaves_the_other_views_to_auto():
+    views = {"a": np.arange(9.0)[:, None], "b": np.arange(9.0)[:, None] % 2}
+    scalers = ScaleViews({"a": "minmax"}).fit(views).scaling_.scalers
+    assert [scaler.kind for scaler in scalers] == [None, "flags"]
 
 
 @pytest.mark.parametrize("method", ["auto", "standard", "minmax", "none"])

@@ -1,46 +1,41 @@
 """GraphConsensus: each view's kNN graph is one expert on a sample's cluster."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import pandas as pd
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 
 from mvgraph._checks import check_count
 from mvgraph._devices import pick_device
 from mvgraph._memory import check_memory
 from mvgraph._random import Seed
 from mvgraph.cluster import footprint
-from mvgraph.cluster.calibration import fit_temperature
-from mvgraph.cluster.consensus.graphs import CLOSE_NEIGHBORS, ViewGraphs, fitting_k
-from mvgraph.cluster.consensus.links import Links, expert, rank_weights
-from mvgraph.cluster.consensus.predictor import ConsensusPredictor, completed
+from mvgraph.cluster.consensus.counting import gap_scores, searched_scores
+from mvgraph.cluster.consensus.graphs import WIDTH, Geometry, ViewGraphs
+from mvgraph.cluster.consensus.predictor import ConsensusPredictor
+from mvgraph.cluster.consensus.repeats import distinct_samples, find_places
 from mvgraph.cluster.consensus.search import PROPOSALS, Search
-from mvgraph.cluster.consensus.spaces import Projection, ViewSpaces, principal_projection
+from mvgraph.cluster.consensus.solution import Solution
 from mvgraph.cluster.consensus.subsample import subsample, subsample_size
+from mvgraph.cluster.consensus.survey import Survey, Views
 from mvgraph.cluster.estimator import Clustering, Estimator
-from mvgraph.edges.effort import Effort
-from mvgraph.edges.knn import MetricIndex
+from mvgraph.features.order import canonical_order
 from mvgraph.features.scaling import Scaling
 from mvgraph.graph import MultiViewGraph
-from mvgraph.nn.consensus import DOUBT, refine_beliefs
 
-_WIDTH = 64  # principal components kept of each view, and of their concatenation
-_ANCHORS = 5  # samples of the subsample from which each sample takes its first beliefs
-_FINAL_ROUNDS = 3
-_PATIENCE = 5  # candidates for K to try past the best so far
-_REDUNDANCY = 0.5  # views repeat each other in part, so n of them are worth about √n
+_FINAL_ROUNDS = 3  # on the graphs of all samples, if only some were searched
+_FEW_PLACES = 40  # so few tight bunches are the clusters, unless they form plain groups
 
 
 class GraphConsensus(Estimator):
     """Cluster by a product of experts over the views' kNN graphs. It trains no network.
 
-    It learns each view's metric from the other views' neighbours, proposes partitions, refines each
-    by message passing on the views' own graphs, and lets the best ones vote. Above 15,000 samples
-    it does that on a subsample, and refines the result on the graphs of all. See
-    ``docs/consensus.md`` for the equations.
+    It weighs the views, and looks for groups that gaps set apart. Where clusters overlap, it learns
+    each view's metric from the other views' neighbours, proposes partitions, refines each by
+    message passing on the views' own graphs, and lets the best ones vote. Above 15,000 samples it
+    does that on a subsample, and refines the result on the graphs of all. The order of samples and
+    views does not matter. See ``docs/consensus.md`` for the equations.
 
     Parameters
     ----------
@@ -49,13 +44,13 @@ class GraphConsensus(Estimator):
     n_neighbors
         Neighbours in each view's graph; fewer where the clusters are small.
     scaling
-        A method of `ScaleViews`, or a dict with one for each view.
+        A method of `ScaleViews`, or a dict by view. `view_kinds_` tells what ``"auto"`` chose.
     learn_metric
-        Off, neighbours are found by plain cosine.
+        Off, no metric is learned for clusters that overlap.
     proposals
-        ``"merged"`` joins 2K k-means pieces into K; ``"spectral"`` clusters eigenvectors.
+        ``"merged"`` joins 1.5 K pieces into K; ``"spectral"`` clusters eigenvectors.
     n_starts
-        Random starts. Each gives two partitions of each kind.
+        Random starts. Each gives six merged partitions and two spectral ones.
     n_rounds
         Rounds of message passing on each partition.
     device
@@ -67,6 +62,8 @@ class GraphConsensus(Estimator):
     ----------
     agreement_ : float
         The mean share of samples on which the other partitions agreed with the best one.
+    view_weights_ : pandas.Series
+        How much each view counted, from 0.02 for an unrelated one to 1.
 
     Examples
     --------
@@ -78,6 +75,7 @@ class GraphConsensus(Estimator):
 
     predictor_class = ConsensusPredictor
     agreement_: float
+    view_weights_: pd.Series
 
     def __init__(
         self,
@@ -86,8 +84,8 @@ class GraphConsensus(Estimator):
         n_neighbors: int = 20,
         scaling: str | Mapping[str, str] = "auto",
         learn_metric: bool = True,
-        proposals: Sequence[str] = PROPOSALS,
-        n_starts: int = 3,
+        proposals: Sequence[str] = tuple(PROPOSALS),
+        n_starts: int = 2,
         n_rounds: int = 10,
         device: str | torch.device = "auto",
         random_state: Seed = None,
@@ -111,117 +109,107 @@ class GraphConsensus(Estimator):
         """The clusters, and the graphs on which they were found."""
         device, candidates = pick_device(self.device), self._candidates(graph.num_samples)
         self._check(graph, device)
-        scaling = Scaling.fit(graph, self.scaling, _WIDTH)
+        order, view_order = canonical_order(graph)
+        scaling = Scaling.fit(graph, self.scaling, WIDTH, order)
         scaled = scaling(graph)
-        xs = [store.x.to(device) for store in scaled.node_stores]
-        mask, present = scaled.mask.to(device), scaled.present.to(device)
+        everyone = Views(
+            torch.arange(graph.num_samples, device=device),
+            [scaled.node_stores[v].x.to(device) for v in view_order],
+            scaled.mask[:, view_order].to(device),
+            scaled.present[:, view_order].to(device),
+            [scaling.scalers[v] for v in view_order],
+        )
+        order = order.to(device)
+        sample = order[subsample(everyone.mask[order], candidates[-1], generator)]
+        survey = self._survey(everyone.take(sample), candidates, generator)
 
-        sample = subsample(mask, candidates[-1], generator)
-        part = [x[sample] for x in xs], mask[sample], present[sample]
         n_clusters, k_scores = candidates[0], None
         if len(candidates) > 1:
-            # Neighbourhoods must fit inside a cluster, so they need a rough K before there is one.
-            rough = min(max(round(len(part[1]) ** 0.5 / 2), candidates[0]), candidates[-1])
-            k_scores = self._score_counts(self._link(*part, rough, generator)[-1], candidates)
+            k_scores = self._score_counts(survey, candidates, generator)
             n_clusters = int(k_scores.idxmax())
+        found, beliefs, agreement = self._partition(survey, n_clusters, generator)
 
-        spaces, graphs, projection, search = self._link(*part, n_clusters, generator)
-        beliefs = search.propose(n_clusters, self.proposals, self.n_starts)
-        beliefs, agreement = search.vote(search.refine(beliefs, self.n_rounds))
-        experts, fused = search.experts, search.fused
-        if len(fused) < len(mask):
-            effort = replace(Effort.quick(), exact=False, scan=Effort.quick().scan // 2)
-            anchors = MetricIndex(fused, _ANCHORS, "cosine", effort)
-            graphs = ViewGraphs.search(spaces(xs, present), mask, self.n_neighbors, n_clusters)
-            parts = completed(
-                graphs.neighbors.features, present, graphs.transferred, graphs.neighbors
-            )
-            fused = torch.cat([projection(part) for part in parts])
-            beliefs = embedding_bag(anchors(fused, _ANCHORS), beliefs[:, 0], mode="mean")[:, None]
-            experts = list(map(expert, graphs.tables, graphs.neighbors.rows))
-
-        beliefs = refine_beliefs(beliefs, experts, min(_FINAL_ROUNDS, self.n_rounds))[:, 0]
-        votes = [propagate(beliefs[rows]) for rows, propagate in experts]
-        predictor = ConsensusPredictor(
-            scaling,
-            device,
-            spaces,
-            graphs.neighbors,
-            projection,
-            rank_weights=[rank_weights(table) for table in graphs.tables],
-            beliefs=beliefs,
-            votes=votes,
-            backgrounds=[received.mean(dim=0) for received in votes],
-            shares=beliefs.mean(dim=0),
-            doubt=DOUBT,
-            redundancy=_REDUNDANCY,
-            temperature=1.0,
+        samples, rounds = survey.views.samples, 0
+        solved = Solution(
+            samples, found.spaces, found.projection, found.graphs, found.fused, beliefs
         )
-        logits = predictor.logits(votes, mask)
-        predictor.temperature = fit_temperature(logits, agreement)
-        probabilities = (logits / predictor.temperature).softmax(dim=1)
-        details = {"agreement_": agreement}
-        return Clustering(predictor, scaled, probabilities, fused, k_scores, details), graphs
+        if len(samples) < len(order):
+            solved = solved.extended(everyone, order, self.n_neighbors)
+            rounds = min(_FINAL_ROUNDS, self.n_rounds)
+        solved = solved.in_given_order(view_order)
+        predictor, probabilities = solved.predictor(scaling, rounds, agreement)
+        weights = pd.Series(predictor.neighbors.view_weights, graph.views, name="weight")
+        details = {"agreement_": agreement, "view_weights_": weights}
+        clustering = Clustering(predictor, scaled, probabilities, solved.fused, k_scores, details)
+        return clustering, solved.graphs
+
+    def _survey(self, views: Views, candidates: list[int], generator: torch.Generator) -> Survey:
+        """Of one sample for each place, unless the places themselves are the clusters."""
+        places = find_places(views.xs, views.mask)
+        count = len(places.unique())
+        if 2 * candidates[0] < count < len(places):
+            distinct = views.take(distinct_samples(places))
+            survey = Survey(distinct, _rough_count(distinct, candidates), generator)
+            if len(candidates) == 1 or count > _FEW_PLACES or survey.groups.simple:
+                return survey
+        return Survey(views, _rough_count(views, candidates), generator)
+
+    def _score_counts(
+        self, survey: Survey, candidates: list[int], generator: torch.Generator
+    ) -> pd.Series:
+        if survey.groups.simple and survey.groups.count in candidates:
+            return gap_scores(survey, candidates)
+        rough = _rough_count(survey.views, candidates)
+        search = Search(
+            survey.geometry(self.n_neighbors, rough, learn=self.learn_metric), generator
+        )
+
+        def score(k: int) -> float:
+            beliefs = search.propose(k, self.proposals, 1)
+            return search.count_score(search.refine(beliefs, self.n_rounds // 2))
+
+        return searched_scores(score, [k for k in candidates if k <= len(search.fused)])
+
+    def _partition(
+        self, survey: Survey, n_clusters: int, generator: torch.Generator
+    ) -> tuple[Geometry, Tensor, float]:
+        """The final geometry, the ``[N, K]`` beliefs, and the agreement of the proposals."""
+        k, rounds = self.n_neighbors, self.n_rounds
+        if survey.groups.simple and survey.groups.count >= n_clusters:
+            beliefs = torch.nn.functional.one_hot(survey.joined_groups(n_clusters)).float()
+            return survey.fit_metric(beliefs, k, power=0.5), beliefs, 1.0
+
+        search = Search(survey.geometry(k, n_clusters, learn=self.learn_metric), generator)
+        pool = search.propose(n_clusters, self.proposals, self.n_starts)
+        if survey.groups.count == n_clusters:
+            pool = torch.cat([pool, search.one_hot(survey.groups.labels[:, None], n_clusters)], 1)
+        pool = search.refine(pool, rounds)
+        beliefs, agreement = search.vote(pool)
+        if self.learn_metric and len(survey.xs) > 1:  # a lone view would only confirm itself
+            search = Search(survey.fit_metric(beliefs[:, 0], k, power=0), generator)
+            beliefs, agreement = search.vote(search.refine(pool, rounds // 2))
+        return search.geometry, search.refine(beliefs, min(1, rounds))[:, 0], agreement
 
     def _check(self, graph: MultiViewGraph, device: torch.device) -> None:
         check_count("n_neighbors", self.n_neighbors)
         check_count("n_starts", self.n_starts)
         check_count("n_rounds", self.n_rounds, low=0)
         if not self.proposals or not set(self.proposals) <= set(PROPOSALS):
-            raise ValueError(f"proposals must list some of {PROPOSALS}, got {self.proposals!r}.")
+            raise ValueError(f"proposals must list some of {[*PROPOSALS]}, got {self.proposals!r}.")
         footprint.check_fit(graph, self._footprint(graph)[0], device)
         n_clusters = self._candidates(graph.num_samples)[0]
-        partitions = 2 * len(self.proposals) * self.n_starts
+        partitions = self.n_starts * sum(PROPOSALS[kind] for kind in set(self.proposals))
         beliefs = subsample_size(graph.num_samples, n_clusters) * n_clusters * partitions
         what = f"Refining {partitions:,} partitions of {n_clusters:,} clusters"
         check_memory(what, 6 * footprint.FLOAT * beliefs, "Lower n_starts.", device)
 
     def _footprint(self, graph: MultiViewGraph) -> tuple[float, list[int]]:
         """The bytes that a fit needs, and the widths to which it reduces the views."""
-        widths = [min(store.x.shape[1], _WIDTH) for store in graph.node_stores]
+        widths = [min(store.x.shape[1], WIDTH) for store in graph.node_stores]
         n_clusters = self._candidates(graph.num_samples)[0]
         return footprint.consensus(graph, widths, self.n_neighbors, n_clusters), widths
 
-    def _link(
-        self,
-        xs: list[Tensor],
-        mask: Tensor,
-        present: Tensor,
-        n_clusters: int,
-        generator: torch.Generator,
-    ) -> tuple[ViewSpaces, ViewGraphs, Projection, Search]:
-        """Learn the spaces, and build the graphs in them."""
-        close = [fitting_k(CLOSE_NEIGHBORS, size, n_clusters) for size in mask.sum(dim=0).tolist()]
-        spaces = ViewSpaces.fit(xs, mask, close if self.learn_metric else None)
-        graphs = ViewGraphs.search(spaces(xs, present), mask, self.n_neighbors, n_clusters)
-        known = graphs.neighbors
-        side_by_side = torch.cat(
-            list(completed(known.features, present, graphs.transferred, known))
-        )
-        projection = principal_projection(side_by_side, max(_WIDTH, n_clusters))
-        fused, samples = projection(side_by_side), torch.arange(len(mask), device=mask.device)
-        joint = Links.knn(fused, samples, known.transfer_k)
-        return spaces, graphs, projection, Search(graphs.tables, mask, fused, joint, generator)
 
-    def _score_counts(self, search: Search, candidates: list[int]) -> pd.Series:
-        """Score rising K until the best lies well behind, then fill the gaps around the best."""
-        scores: dict[int, float] = {}
-
-        def add(k: int) -> None:
-            beliefs = search.refine(search.propose(k, self.proposals, 1), self.n_rounds // 2)
-            scores[k] = search.count_score(beliefs)
-
-        def best() -> int:
-            return max(sorted(scores), key=scores.__getitem__)
-
-        for k in candidates:
-            if k >= 1.1 * max(scores, default=0) or k == candidates[-1]:
-                add(k)
-                if sum(tried > best() for tried in scores) >= _PATIENCE and k >= 1.5 * best():
-                    break
-        while True:
-            place = candidates.index(best())
-            untried = [k for k in candidates[max(place - 1, 0) : place + 2] if k not in scores]
-            if not untried:
-                return pd.Series(scores, name="score").sort_index().rename_axis("n_clusters")
-            add(untried[-1])
+def _rough_count(views: Views, candidates: list[int]) -> int:
+    """Neighbourhoods must fit inside a cluster, so they need a rough K before there is one."""
+    return min(max(round(len(views.mask) ** 0.5 / 2), candidates[0]), candidates[-1])

@@ -9,6 +9,7 @@ from mvgraph.edges.effort import Effort
 from mvgraph.edges.knn import MetricIndex
 from mvgraph.edges.lists import table_to_edges
 from mvgraph.nn import Propagation
+from mvgraph.nn.consensus import Expert
 
 
 class Links(NamedTuple):
@@ -43,6 +44,14 @@ class Links(NamedTuple):
         source, target = self.edge_index
         return Links(self.edge_index, self.weight * factor[source] * factor[target])
 
+    def times(self, factor: Tensor | float) -> "Links":
+        return Links(self.edge_index, self.weight * factor)
+
+    def within(self, groups: Tensor) -> "Links":
+        """Give no weight to the edges between two of the `groups`."""
+        source, target = groups[self.edge_index]
+        return self.times(source == target)
+
     def among(self, observed: Tensor) -> "Links":
         """The edges between observed samples, which are numbered anew."""
         inside = observed[self.edge_index].all(dim=0).nonzero().ravel()
@@ -54,14 +63,14 @@ class Links(NamedTuple):
         return Propagation(self.edge_index, weight, size)
 
 
-def expert(table: Tensor, rows: Tensor) -> tuple[Tensor, Propagation]:
+def expert(table: Tensor, rows: Tensor, weight: float) -> Expert:
     """One view as `refine_beliefs` takes it, from its samples `rows` and their neighbours."""
     places = torch.arange(len(rows), dtype=torch.int32, device=rows.device)
-    return rows, Links.of_table(table, places).averaging(len(rows))
+    return Expert(rows, Links.of_table(table, places).averaging(len(rows)), weight)
 
 
 def rank_weights(table: Tensor) -> Tensor:
     """Weights for a table's columns that sum to 1. Unlike distances, ranks compare across views."""
     k = table.shape[1]
-    weights = 1 / (torch.arange(k, device=table.device) + k / 3)
+    weights = 1 / (torch.arange(k, device=table.device).float() + k / 3)
     return weights / weights.sum()

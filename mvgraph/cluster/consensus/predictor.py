@@ -1,19 +1,17 @@
 """How a fitted GraphConsensus places new samples: one search in each view, and one round."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from mvgraph._memory import row_slices
+from mvgraph.cluster.consensus.graphs import completed
 from mvgraph.cluster.consensus.spaces import Projection, ViewSpaces
 from mvgraph.cluster.predictor import Predictor
-from mvgraph.edges import complete_views
-from mvgraph.edges.lists import edges_into, weighted_sums
+from mvgraph.edges.lists import weighted_sums
 from mvgraph.edges.views import ViewNeighbors
 from mvgraph.graph import MultiViewGraph
-from mvgraph.nn.consensus import view_evidence
+from mvgraph.nn.consensus import combine, view_evidence
 
 
 @dataclass
@@ -31,13 +29,21 @@ class ConsensusPredictor(Predictor):
     doubt: float  #: as in `view_evidence`
     redundancy: float  #: the evidence of n views is divided by n to this power
     temperature: float
+    least_evidence: float | None = None  #: as in `combine`
 
     def logits(self, votes: list[Tensor], mask: Tensor) -> Tensor:
         """The last round, from the votes that each view's observed samples receive."""
-        logits = self.shares.clamp_min(1e-12).log().repeat(len(mask), 1)
-        for received, background, seen in zip(votes, self.backgrounds, mask.T, strict=True):
-            logits[seen] += view_evidence(received, background, self.doubt)
-        return logits / mask.sum(dim=1, keepdim=True) ** self.redundancy
+        weights = self.neighbors.view_weights
+        evidence = self.shares.new_zeros(len(mask), len(self.shares))
+        for received, background, seen, weight in zip(
+            votes, self.backgrounds, mask.T, weights, strict=True
+        ):
+            evidence[seen] += weight * view_evidence(received, background, self.doubt)
+        totals = mask.to(evidence) @ evidence.new_tensor(weights)[:, None]
+        log_prior = self.shares.clamp_min(1e-12).log()
+        logits = combine(log_prior, evidence, totals, self.least_evidence or 1)
+        # A sample with only a weak view follows it, but is not sure of it.
+        return logits * torch.minimum(totals, 1 / totals) ** self.redundancy
 
     def infer(self, scaled: MultiViewGraph) -> tuple[Tensor, Tensor]:
         known, mask, present = self.neighbors, scaled.mask, scaled.present
@@ -53,13 +59,3 @@ class ConsensusPredictor(Predictor):
         probabilities = (self.logits(votes, mask) / self.temperature).softmax(dim=1)
         parts = completed(xs, present, known.transferred_to(xs, mask, known.transfer_k), known)
         return probabilities, torch.cat([self.projection(part) for part in parts])
-
-
-def completed(
-    xs: list[Tensor], present: Tensor, transferred: list[Tensor], known: ViewNeighbors
-) -> Iterator[Tensor]:
-    """Runs of rows with all views side by side, a missing one as its neighbours' mean."""
-    for rows in row_slices(len(present), sum(x.shape[1] for x in xs)):
-        incoming = [edges_into(edge_index, rows) for edge_index in transferred]
-        parts = [x[rows] for x in xs]
-        yield torch.cat(complete_views(parts, present[rows], incoming, sources=known.features), 1)

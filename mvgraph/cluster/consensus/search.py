@@ -1,6 +1,7 @@
 """GraphConsensus's search for a partition: propose, refine, score and vote."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
 from scipy.optimize import linear_sum_assignment
@@ -8,63 +9,74 @@ from torch import Tensor
 
 from mvgraph._arrays import to_numpy
 from mvgraph.cluster.consensus import proposals
-from mvgraph.cluster.consensus.links import Links, expert
-from mvgraph.nn.consensus import cluster_links, inside_share, modularity, refine_beliefs, sharpness
+from mvgraph.cluster.consensus.graphs import Geometry
+from mvgraph.cluster.consensus.links import Links
+from mvgraph.cluster.kmeans import kmeans_runs
+from mvgraph.nn.consensus import (
+    all_filled,
+    cluster_links,
+    compactness,
+    inside_share,
+    neighbor_kappa,
+    refine_beliefs,
+    sharpness,
+)
 
-PROPOSALS = ("merged", "spectral")
-_EMPTY_PENALTY = 0.5  # in units of 1 / K, which is what an average cluster can add to modularity
-_STRAY_SHARE = 0.005  # of the edge weight: cuts that differ by less count as alike
+#: The kinds of proposal, and how many partitions each gives for one start.
+PROPOSALS = {"merged": 2 * len(proposals.LINKAGES), "spectral": 2}
+_PIECE_ROUNDS = 3
+_KAPPA_WEIGHT, _CUT_WEIGHT = 0.6, 2.0  # in the score, beside 1 for compactness
 
 
 class Search:
-    """The graphs of one data set, on which partitions of any K can be tried.
+    """The graphs of one `Geometry`, on which partitions of any K can be tried."""
 
-    Parameters
-    ----------
-    tables, mask
-        Each view's neighbours among its observed samples, and the ``[N, V]`` mask.
-    fused, joint
-        ``[N, d]`` features from all views, and the graph on them.
-    """
-
-    def __init__(
-        self,
-        tables: list[Tensor],
-        mask: Tensor,
-        fused: Tensor,
-        joint: Links,
-        generator: torch.Generator,
-    ) -> None:
-        views = [
-            (table, seen.nonzero().ravel()) for table, seen in zip(tables, mask.T, strict=True)
-        ]
-        self.experts = [expert(*view) for view in views]
-        self.union = Links.total([Links.of_table(*view) for view in views])
-        self.pooled = self.union.scaled(mask.sum(dim=1).rsqrt())  # every sample weighs about alike
-        self.fused, self.joint, self.generator = fused, joint, generator
+    def __init__(self, geometry: Geometry, generator: torch.Generator) -> None:
+        self.geometry, self.fused, self.generator = geometry, geometry.fused, generator
+        self.experts = geometry.graphs.experts()
         self._embeddings: list[Tensor] = []
 
+    @cached_property
+    def union(self) -> Links:
+        views = zip(self.geometry.graphs.tables, self.experts, strict=True)
+        return Links.total([Links.of_table(t, e.rows).times(e.weight) for t, e in views])
+
+    @cached_property
+    def pooled(self) -> Links:
+        """The views' graphs together, with every sample weighing about alike."""
+        mask = self.geometry.graphs.neighbors.observed
+        return self.union.scaled((mask.float() @ self.geometry.weights).rsqrt())
+
     def propose(self, n_clusters: int, kinds: Sequence[str], starts: int) -> Tensor:
-        """``[N, P, K]`` one-hot beliefs: two partitions of each kind for each start."""
-        labels = []
-        if "merged" in kinds:
-            graph = Links.total([self.joint, self.pooled])
-            labels.append(
-                proposals.merged_partitions(self.fused, graph, n_clusters, starts, self.generator)
-            )
+        """``[N, P, K]`` one-hot beliefs of these `kinds`."""
+        labels, count = [], min(3 * n_clusters // 2 + 1, len(self.fused))
+        embeddings = self._eigenvectors(count)
         if "spectral" in kinds:
             labels += [
                 proposals.spectral_partitions(embedding, n_clusters, starts, self.generator)
-                for embedding in self._eigenvectors(n_clusters)
+                for embedding in embeddings
             ]
-        return torch.eye(n_clusters, device=self.fused.device)[torch.cat(labels, dim=1)]
+        if "merged" in kinds:
+            pieces = [
+                proposals.spectral_partitions(embeddings[0], count, starts, self.generator),
+                kmeans_runs(self.fused, count, starts, self.generator, 10)[0],
+            ]
+            refined = self.refine(self.one_hot(torch.cat(pieces, dim=1), count), _PIECE_ROUNDS)
+            graph = Links.total([self.geometry.joint, self.pooled])
+            labels.append(
+                proposals.merged_partitions(refined.argmax(dim=2), self.fused, graph, n_clusters)
+            )
+        return self.one_hot(torch.cat(labels, dim=1), n_clusters)
+
+    def one_hot(self, labels: Tensor, n_clusters: int) -> Tensor:
+        return self.fused.new_zeros(*labels.shape, n_clusters).scatter_(-1, labels[..., None], 1.0)
 
     def _eigenvectors(self, width: int) -> list[Tensor]:
         if not self._embeddings or self._embeddings[0].shape[1] < width:
             width *= 2 if self._embeddings else 1  # K is rising, so compute ahead
             self._embeddings = [
                 proposals.spectral_embedding(graph, len(self.fused), width, self.generator)
-                for graph in (self.joint, self.pooled)
+                for graph in (self.geometry.joint, self.pooled)
             ]
         return self._embeddings
 
@@ -72,16 +84,19 @@ class Search:
         return refine_beliefs(beliefs, self.experts, rounds)
 
     def score(self, beliefs: Tensor) -> Tensor:
-        """``[P]`` modularity on the joint graph, less penalties for empty clusters and wide cuts.
+        """``[P]`` how compact each partition is, and how well the views' neighbours agree with it.
 
-        Modularity alone would rather split a large cluster than keep a small one, so a partition
-        that cuts over twice the weight that another needs to cut goes to the back.
+        Both count as z-scores among the partitions. Where some cut several times as many edges as
+        others, that decides. A partition with an empty cluster comes last.
         """
-        n_clusters = beliefs.shape[2]
-        links = cluster_links(beliefs.argmax(dim=2), *self.joint, n_clusters)
-        empty, cut = (links.sum(dim=2) == 0).sum(dim=1), 1 - inside_share(links)
-        wasteful = cut > 2 * cut[empty == empty.min()].min() + _STRAY_SHARE
-        return modularity(links) - _EMPTY_PENALTY * empty / n_clusters - wasteful.float()
+        members = self.one_hot(beliefs.argmax(dim=2), beliefs.shape[2])
+        kappa = torch.stack([e.weight * neighbor_kappa(members, e) for e in self.experts]).sum(0)
+        score = _z_scores(compactness(members, self.fused)) + _KAPPA_WEIGHT * _z_scores(kappa)
+        cut = 1 - inside_share(self._cluster_links(beliefs))
+        return score - _CUT_WEIGHT * (cut + 1e-3).log() - 100 * ~all_filled(beliefs)
+
+    def _cluster_links(self, beliefs: Tensor) -> Tensor:
+        return cluster_links(beliefs.argmax(dim=2), *self.union, beliefs.shape[2])
 
     def count_score(self, beliefs: Tensor) -> float:
         """How well K suits the data: the best `sharpness` on the views' own graphs.
@@ -89,11 +104,11 @@ class Search:
         Those, unlike the joint graph, disagree about a cut that goes through a cluster. Partitions
         with an empty cluster do not count.
         """
-        links = cluster_links(beliefs.argmax(dim=2), *self.union, beliefs.shape[2])
+        links = self._cluster_links(beliefs)
         return float((sharpness(links) * (links.sum(dim=2) > 0).all(dim=1)).max())
 
     def vote(self, beliefs: Tensor) -> tuple[Tensor, float]:
-        """Average the best third of the partitions, with their clusters numbered like the best's.
+        """Average the best quarter of the partitions, with their clusters numbered like the best's.
 
         Returns ``[N, 1, K]`` beliefs, and the mean share of samples on which another partition
         agrees with the best.
@@ -103,6 +118,9 @@ class Search:
             q[:, linear_sum_assignment(to_numpy(best.T @ q), maximize=True)[1]] for q in others
         ]
         agreement = (torch.stack(others).argmax(dim=2) == best.argmax(dim=1)).float().mean()
-        return torch.stack([best, *others[: len(others) // 3]]).mean(dim=0)[:, None], float(
-            agreement
-        )
+        mean = torch.stack([best, *others[: len(others) // 4]]).mean(dim=0)[:, None]
+        return mean if all_filled(mean) else best[:, None], float(agreement)
+
+
+def _z_scores(x: Tensor) -> Tensor:
+    return (x - x.mean()) / (x.std() + 1e-6)

@@ -63,7 +63,7 @@ def _network(parts: list[Any], **constants: float) -> State:
 
 
 def _consensus(options: State, fitted: State) -> State:
-    weights = [1 / (torch.arange(k) + k / 3) for k in fitted.pop("view_neighbors")]
+    weights = [1 / (torch.arange(k).float() + k / 3) for k in fitted.pop("view_neighbors")]
     kept = "spaces neighbors projection beliefs votes shares backgrounds"
     predictor = {key: fitted.pop(key) for key in kept.split()}
     weights = [(w / w.sum()).to(predictor["beliefs"].device) for w in weights]
