@@ -110,7 +110,7 @@ def place_view(
     what = f"View {view.name!r}, of {len(allowed):,} × {width:,},"
     check_memory(what, size, "Give fewer samples or features, or a sparse matrix.")
     kept = np.flatnonzero(allowed[rows])
-    values = view.values[kept]
+    values = view.values if len(kept) == len(rows) and not sparse else view.values[kept]
     nans = (values != values).sum(axis=1)
     nonzeros = (values != 0).sum(axis=1)
     present = nans < width
@@ -167,7 +167,7 @@ def _refuse_ambiguous_zeros(name: str, nonzeros: np.ndarray, width: int) -> None
 def _refuse_overflow(view: View, kept: np.ndarray, values: Any) -> None:
     if values.dtype.kind != "f":
         return
-    too_large = abs(values) > _FLOAT32_MAX
+    too_large = (values > _FLOAT32_MAX) + (values < -_FLOAT32_MAX)
     if too_large.sum():
         row, column = (int(axis[0]) for axis in too_large.nonzero())
         place = int(kept[row]) if view.ids is None else view.ids.tolist()[kept[row]]

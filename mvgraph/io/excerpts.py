@@ -1,14 +1,13 @@
 """A few of many items: to judge the whole by, or to show in a message."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
-Items = TypeVar("Items", bound=Sequence[Any] | np.ndarray)
 
 
-def spaced(items: Items, count: int) -> Items:
+def spaced[Items: Sequence[Any] | np.ndarray](items: Items, count: int) -> Items:
     """At most `count` items, from all over."""
     return cast(Items, items[:: max(1, -(-len(items) // count))])
 

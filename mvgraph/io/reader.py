@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,7 @@ from mvgraph.io.tables.views import find_samples, warn_of_remarks
 from mvgraph.io.typos import check_options
 from mvgraph.io.variables.masks import pick_mask
 
-Value = TypeVar("Value")
-PerTable: TypeAlias = Value | Mapping[str, Value] | None
+type PerTable[Value] = Value | Mapping[str, Value] | None
 
 
 def read(

@@ -89,17 +89,16 @@ def cluster_links(labels: Tensor, edge_index: Tensor, weight: Tensor, n_clusters
     return torch.stack(tables).view(-1, n_clusters, n_clusters) / weight.sum().clamp_min(1e-30)
 
 
-def inside_share(links: Tensor) -> Tensor:
-    """``[P]`` share of the edge weight that lies inside clusters."""
-    return links.diagonal(dim1=1, dim2=2).sum(dim=1)
+def neighbor_agreement(members: Tensor, expert: Expert) -> tuple[Tensor, Tensor]:
+    """``[P]`` share of a sample's neighbours that are in its cluster, and that share as Cohen's κ.
 
-
-def neighbor_kappa(members: Tensor, expert: Expert) -> Tensor:
-    """``[P]`` Cohen's κ between a sample's cluster and its neighbours', from one-hot beliefs."""
+    `members` are one-hot beliefs.
+    """
     own = members[expert.rows]
     votes = expert.average(own.flatten(1)).view_as(own)
     chance = (own.mean(dim=0) * votes.mean(dim=0)).sum(dim=1)
-    return ((own * votes).mean(dim=0).sum(dim=1) - chance) / (1 - chance + 1e-6)
+    share = (own * votes).mean(dim=0).sum(dim=1)
+    return share, (share - chance) / (1 - chance + 1e-6)
 
 
 def compactness(members: Tensor, x: Tensor) -> Tensor:
@@ -127,4 +126,4 @@ def sharpness(links: Tensor) -> Tensor:
     """
     volume = links.sum(dim=2)
     information = links.xlogy(links).sum(dim=(1, 2)) - 2 * volume.xlogy(volume).sum(dim=1)
-    return information * inside_share(links).square()
+    return information * links.diagonal(dim1=1, dim2=2).sum(dim=1).square()

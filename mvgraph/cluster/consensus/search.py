@@ -16,8 +16,7 @@ from mvgraph.nn.consensus import (
     all_filled,
     cluster_links,
     compactness,
-    inside_share,
-    neighbor_kappa,
+    neighbor_agreement,
     refine_beliefs,
     sharpness,
 )
@@ -90,13 +89,11 @@ class Search:
         others, that decides. A partition with an empty cluster comes last.
         """
         members = self.one_hot(beliefs.argmax(dim=2), beliefs.shape[2])
-        kappa = torch.stack([e.weight * neighbor_kappa(members, e) for e in self.experts]).sum(0)
+        found = [torch.stack(neighbor_agreement(members, expert)) for expert in self.experts]
+        weights = self.geometry.weights
+        inside, kappa = torch.stack(found, dim=2) @ (weights / weights.sum())
         score = _z_scores(compactness(members, self.fused)) + _KAPPA_WEIGHT * _z_scores(kappa)
-        cut = 1 - inside_share(self._cluster_links(beliefs))
-        return score - _CUT_WEIGHT * (cut + 1e-3).log() - 100 * ~all_filled(beliefs)
-
-    def _cluster_links(self, beliefs: Tensor) -> Tensor:
-        return cluster_links(beliefs.argmax(dim=2), *self.union, beliefs.shape[2])
+        return score - _CUT_WEIGHT * (1.001 - inside).log() - 100 * ~all_filled(beliefs)
 
     def count_score(self, beliefs: Tensor) -> float:
         """How well K suits the data: the best `sharpness` on the views' own graphs.
@@ -104,7 +101,7 @@ class Search:
         Those, unlike the joint graph, disagree about a cut that goes through a cluster. Partitions
         with an empty cluster do not count.
         """
-        links = self._cluster_links(beliefs)
+        links = cluster_links(beliefs.argmax(dim=2), *self.union, beliefs.shape[2])
         return float((sharpness(links) * (links.sum(dim=2) > 0).all(dim=1)).max())
 
     def vote(self, beliefs: Tensor) -> tuple[Tensor, float]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
@@ -13,7 +13,6 @@ from mvgraph.io.archive.container import open_archive, write_archive
 from mvgraph.io.archive.encoding import Refusal, tensor_codec
 from mvgraph.io.archive.graphs import GRAPH_CODECS
 
-Model = TypeVar("Model")
 
 
 def write_model(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
@@ -21,7 +20,7 @@ def write_model(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
     write_archive(path, "model", state, GRAPH_CODECS)
 
 
-def read_model(
+def read_model[Model](
     path: str | os.PathLike[str],
     builders: Mapping[str, Callable[[dict[str, Any], str | torch.device], Model]],
     device: str | torch.device,
