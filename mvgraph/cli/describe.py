@@ -56,7 +56,7 @@ def clusters(model: Estimator) -> None:
     click.echo(
         f"{type(model).__name__}: {model.n_clusters_} clusters{chosen}, of sizes {listing(sizes)}"
     )
-    weights = getattr(getattr(model, "start_", model), "view_weights_", None)
+    weights = getattr(model, "view_weights_", None)
     if weights is not None:
         for view, kind in model.view_kinds_.items():
             click.echo(f"  {view}: weight {weights[view]:.2f}" + (f", as {kind}" if kind else ""))

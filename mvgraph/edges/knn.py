@@ -77,7 +77,7 @@ def nearest(
     >>> nearest(base, torch.tensor([[2.5]]), 2, metric="euclidean").tolist()
     [[2, 1]]
     """
-    effort = Effort.for_queries(len(queries), exact)
+    base, effort = torch.as_tensor(base), Effort.for_queries(len(queries), exact)
     return MetricIndex(base, k, telling_metric(base, metric), effort)(queries, k)
 
 

@@ -52,28 +52,21 @@ def fill_cells(x: Any, fill: np.ndarray) -> Any:
     return np.where(unknown, fill, x)
 
 
-def moments(x: Any, order: int) -> list[np.ndarray]:
-    """Each column's mean, and its central moments from the second to `order`."""
+def moments(x: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and variance."""
     x = x.astype(np.float64)
     mean = x.mean(axis=0)
-    gaps = x.data - mean[x.indices] if sp.issparse(x) else x - mean
-    found, power = [mean], gaps
-    for exponent in range(2, order + 1):
-        power = power * gaps
-        if sp.issparse(x):
-            zeros = x.shape[0] - np.bincount(x.indices, minlength=len(mean))
-            total = np.bincount(x.indices, power, len(mean)) + zeros * (-mean) ** exponent
-        else:
-            total = power.sum(axis=0)
-        found.append(total / x.shape[0])
-    return found
+    if not sp.issparse(x):
+        return mean, np.square(x - mean).mean(axis=0)
+    zeros = x.shape[0] - np.bincount(x.indices, minlength=len(mean))
+    stored = np.bincount(x.indices, np.square(x.data - mean[x.indices]), len(mean))
+    return mean, (stored + zeros * mean**2) / x.shape[0]
 
 
 def summarize(parts: Iterable[Any]) -> Summary:
     """Summarise a matrix without NaN that comes as runs of rows."""
     found = [
-        (x.shape[0], *moments(x, 2), to_dense(x.min(axis=0)), to_dense(x.max(axis=0)))
-        for x in parts
+        (x.shape[0], *moments(x), to_dense(x.min(axis=0)), to_dense(x.max(axis=0))) for x in parts
     ]
     counts, means, variances, lows, highs = map(np.array, zip(*found, strict=True))
     shares = counts / counts.sum()
@@ -94,6 +87,16 @@ def map_cells(x: Any, function: Callable[..., np.ndarray], *by_column: np.ndarra
         return function(x, *by_column)
     values = function(x.data, *(entries[x.indices] for entries in by_column))
     return sp.csr_array((values, x.indices, x.indptr), x.shape)
+
+
+def clip_cells(x: Any, low: np.ndarray, high: np.ndarray) -> Any:
+    """Hold each column within its range. A sparse one whose range lacks 0 is written out."""
+    low, high = low.astype(x.dtype), high.astype(x.dtype)
+    clipped, zero = map_cells(x, np.clip, low, high), np.clip(0, low, high)
+    if not sp.issparse(x) or not zero.any():
+        return clipped
+    everywhere = sp.csr_array(np.ones((x.shape[0], 1), x.dtype)) @ sp.csr_array(zero[None])
+    return clipped + (everywhere - map_cells(x, lambda _, zero: zero, zero))
 
 
 def scale_rows(x: Any, factors: np.ndarray) -> Any:

@@ -13,6 +13,7 @@ from mvgraph._random import fixed_sample
 from mvgraph.features.columns import column_means, map_cells, zero_filled
 
 _ROWS, _COLUMNS = 500, 1000  # enough to judge by
+_MOST_FILLED = 0.25
 _FEWEST_COLUMNS, _SURE_COLUMNS = 4, 16  # between these, ever more of the depth is removed
 
 
@@ -45,11 +46,26 @@ def look_like_counts(x: Any) -> bool:
         scatter[part].mean() / expected[part].mean() ** 0.5
         for part in (expected <= first, expected >= second)
     )
-    halves = [np.log1p(x[:, start::2]).sum(axis=1) for start in (0, 1)]
-    spread = halves[0].std() * halves[1].std()
-    coupled = np.cov(*halves)[0, 1] > max(0.2, 2 / len(x) ** 0.5) * spread
+    coupled = _halves_correlate(np.log1p(x))
     poisson = np.median(scatter.mean(axis=0) / means) > 0.5
     return bool(totals.std() > 0.15 * totals.mean() and coupled and poisson and high > low)
+
+
+def look_like_occurrences(x: Any) -> bool:
+    """Whether many columns are mostly zero, and some rows fill more of all of them than others.
+
+    So it is for words that are flagged, logged or weighted, and for open chromatin.
+    """
+    filled = (x > 0).astype(np.float32)
+    usual = np.median(filled.sum(axis=1))
+    return _SURE_COLUMNS <= usual < _MOST_FILLED * x.shape[1] and _halves_correlate(filled)
+
+
+def _halves_correlate(x: Any) -> bool:
+    """Whether the rows' sums over the odd columns go with those over the even ones."""
+    first, second = (x[:, start::2].sum(axis=1) for start in (0, 1))
+    covariance = np.mean((first - first.mean()) * (second - second.mean()))
+    return bool(covariance > max(0.2, 2 / len(first) ** 0.5) * first.std() * second.std())
 
 
 @dataclass

@@ -46,7 +46,9 @@ class SortedColumns:
         ranks = np.clip(ranks, 0, np.maximum(self.known - 1, 0)).astype(np.int64)
         places = np.where(ranks < self._negatives, ranks, ranks - self._zeros)
         implicit = (ranks >= self._negatives) & (places < self._negatives)
-        return np.where(implicit | (self.known == 0), 0, self._values[self._starts + places])
+        return np.where(
+            implicit | (self.known == 0), 0, self._values[self._starts + places.clip(0)]
+        )
 
     def quantile(self, share: Any) -> np.ndarray:
         return self.at(np.round(share * (self.known - 1)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mvgraph._arrays import to_dense
-from mvgraph.features.columns import column_means, map_cells, scale_rows, zero_filled
+from mvgraph.features.columns import clip_cells, column_means, map_cells, scale_rows, zero_filled
 from mvgraph.features.counts import Depth, Unlog, relative_totals
 from mvgraph.features.ranks import SortedColumns
 
@@ -17,7 +17,7 @@ _SKEW_MARGIN, _SECOND_MARGIN = 0.2, 0.5  # by which a root, and a second one, mu
 
 @dataclass
 class Shaping:
-    """What happens to a view's cells before they are centred. Zeros and NaN stay as they are."""
+    """What happens to a view's cells before they are centred. NaN stays as it is."""
 
     low: np.ndarray | None = None  #: wild values are clipped to this range
     high: np.ndarray | None = None
@@ -29,8 +29,8 @@ class Shaping:
     unlog: Unlog | None = None  #: it comes first
 
     @classmethod
-    def fit(cls, x: Any, counts: np.ndarray, trust: float) -> "Shaping":
-        """Learn from a view whose columns `counts` hold raw counts.
+    def fit(cls, x: Any, counts: np.ndarray, trust: float, *, log: bool) -> "Shaping":
+        """Learn from a view whose columns `counts` hold counts, which need a `log` if raw.
 
         `trust` is the share of their depth to remove.
         """
@@ -40,7 +40,7 @@ class Shaping:
         origin = np.maximum(columns.at(0), low)
         if (roots := ~counts * _roots_against_skew(shaping(x), origin, columns)).any():
             shaping.roots, shaping.origin = roots, origin
-        if counts.any():
+        if counts.any() and log:
             shaping.log, shaping.depth = counts, Depth.fit(x, counts, trust)
         if counts.any() and trust == 1:  # a shallow row's zeros still lower its sum
             shaping.profile = np.where(counts, column_means(shaping(x)), np.nan)
@@ -50,7 +50,7 @@ class Shaping:
         if self.unlog is not None:
             x = self.unlog(x)
         if self.low is not None and self.high is not None:
-            x = map_cells(x, np.clip, self.low.astype(x.dtype), self.high.astype(x.dtype))
+            x = clip_cells(x, self.low, self.high)
         if self.roots is not None and self.origin is not None:
             x = map_cells(x, _root, self.roots, self.origin)
         if self.log is not None:

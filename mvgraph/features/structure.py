@@ -14,7 +14,7 @@ from mvgraph._random import fixed_sample
 from mvgraph.features.columns import map_cells, moments
 
 _ROWS = 1000  # enough to judge by
-_PARTNERS = 4096  # columns with which each column is compared
+_PAIRS = 2**24  # of columns, that are compared
 _NOISE_COLUMNS = 20  # beside a few columns with structure, all the others count as so many
 _GAP, _MOST_GAIN = 4.0, 6.0
 
@@ -26,14 +26,14 @@ class Structure(NamedTuple):
     gains: np.ndarray  #: a factor for each column
 
 
-def find_structure(x: Any, flags: np.ndarray) -> Structure:
+def find_structure(x: Any, flags: np.ndarray, *, weigh: bool) -> Structure:
     """Examine a matrix without NaN, in which the columns `flags` have two values.
 
-    Where a few columns correlate or have a gap, and the others together are no more than noise,
-    those others lose weight. They would else drown the few.
+    With `weigh`, where a few columns correlate or have a gap, and the others together are no more
+    than noise, those others lose weight. They would else drown the few.
     """
     x = x[fixed_sample(x.shape[0], _ROWS).sort()[0].numpy()]
-    mean, variance = moments(x, 2)
+    mean, variance = moments(x)
     varies, gains = variance > 0, np.ones(x.shape[1], dtype=np.float32)
     if varies.sum() < 2 or x.shape[0] < 8:
         return Structure(1.0, gains)
@@ -47,7 +47,7 @@ def find_structure(x: Any, flags: np.ndarray) -> Structure:
         return _strength(x[:, columns], mean[columns], variance[columns], blocks[columns])
 
     whole = strength(np.flatnonzero(varies))
-    if len(common) < 2:
+    if len(common) < 2 or not weigh:
         return Structure(whole, gains)
     z = torch.from_numpy((to_dense(x[:, common]) - mean[common]) / variance[common] ** 0.5).float()
     gaps, partnered = _gap_ratios(z), _partnered(z, torch.from_numpy(blocks[common]))
@@ -101,7 +101,7 @@ def _partnered(z: Tensor, blocks: Tensor) -> np.ndarray:
     """The columns of z-scores that correlate with another one far beyond chance."""
     size, width = z.shape
     chance = np.tanh(((2 * np.log(width)) ** 0.5 + 1.5) / (size - 3) ** 0.5)
-    others, found = fixed_sample(width, _PARTNERS), []
+    others, found = fixed_sample(width, max(_PAIRS // width, 1)), []
     for part in row_slices(width, len(others)):
         r = (
             (z[:, part].T @ z[:, others])

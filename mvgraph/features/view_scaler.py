@@ -12,6 +12,7 @@ from mvgraph._memory import check_memory, row_slices
 from mvgraph._random import fixed_sample
 from mvgraph.features.columns import (
     Summary,
+    clip_cells,
     column_means,
     fill_cells,
     in_parts,
@@ -24,6 +25,7 @@ from mvgraph.features.counts import (
     Unlog,
     depth_trust,
     look_like_counts,
+    look_like_occurrences,
     whole_columns,
 )
 from mvgraph.features.factors import Factors
@@ -36,6 +38,7 @@ KINDS = ("counts", "flags", "measurements")
 METHODS = ("auto", *KINDS, "standard", "minmax", "none")
 _DENSE_CELLS = 2**24
 _SAMPLE_ROWS, _SAMPLE_VALUES = 20_000, 2**22  # a sample has at least so many of both
+_FEW_NAN = 0.005  # of the cells, for which column means serve
 _JUDGED_ROWS = 2000  # from which the columns' kinds and shapes are learned
 
 
@@ -70,7 +73,9 @@ class ViewScaler:
             scaler.shift = scaler.fill
             # Centring would make a large sparse matrix dense, so one axis goes to its mean instead.
             if sp.issparse(x) and sample.shape[0] * x.shape[1] > _DENSE_CELLS:
-                scaled = map_cells(scaler._filled(sample), np.multiply, scaler.weight)
+                scaled = map_cells(
+                    replace(scaler, factors=None)._filled(sample), np.multiply, scaler.weight
+                )
             else:
                 scaled = scaler(sample)
             scaler.axes = leading_axes(scaled, max_width)
@@ -84,10 +89,15 @@ class ViewScaler:
     def _fit_units(cls, x: Any, method: str) -> "ViewScaler":
         """One rule for all columns."""
         fill, (_, variance, low, high) = _summary(x)
-        if method == "none":
-            return cls(fill, np.zeros_like(fill), np.ones_like(fill))
         spread = np.sqrt(variance) if method == "standard" else high.astype(np.float64) - low
-        return cls(fill, fill if method == "standard" else low, _inverse(spread, low, high))
+        scaler = cls(fill, fill if method == "standard" else low, _inverse(spread, low, high))
+        if method == "none":
+            scaler = cls(fill, np.zeros_like(fill), np.ones_like(fill))
+        judged = fill_cells(_sample(x, _JUDGED_ROWS), fill)
+        steps = _steps(SortedColumns(judged))
+        scaler.strength = find_structure(judged, _are_flags(steps, low, high), weigh=False).strength
+        scaler.steps = (steps * scaler.weight).astype(np.float32) if steps.any() else None
+        return scaler
 
     @classmethod
     def _fit_kinds(cls, x: Any, method: str) -> "ViewScaler":
@@ -96,15 +106,18 @@ class ViewScaler:
         unlog = Unlog.fit(judged) if method in ("auto", "counts") else None
         raw = unlog(judged) if unlog else judged
         counts = _count_columns(raw, "counts" if unlog else method)
+        log = bool(counts.any())
+        if method == "auto" and not log and look_like_occurrences(raw):
+            counts = ((raw < 0).sum(axis=0) == 0) & (raw.shape[0] * 0.99 > (raw > 0).sum(axis=0))
         trust = 1.0 if method == "counts" else depth_trust(counts.sum())
-        shaping = replace(Shaping.fit(raw, counts, trust), unlog=unlog)
+        shaping = replace(Shaping.fit(raw, counts, trust, log=log), unlog=unlog)
         if method == "flags":
             shaping = _presence(x)
         x, judged = shaping(x), shaping(judged)
         fill, (_, variance, low, high) = _summary(x)
         variance = variance * x.shape[0] / np.maximum(known_counts(x), 1)
         steps = _steps(SortedColumns(judged)) * ~counts
-        flags = (steps > 0) & (steps >= 0.999 * (high - low))
+        flags = _are_flags(steps, low, high)
 
         # Like z-scores this removes units, but it does not blow up a column that hardly varies.
         weight = _inverse(np.sqrt(np.sqrt(variance) * (high - low)), low, high)
@@ -113,14 +126,15 @@ class ViewScaler:
             idf = (1 + np.log((1 + x.shape[0]) / (1 + (x > 0).sum(axis=0)))) * (high > low)
             size = np.sqrt(5 * np.mean((idf**2 * variance)[counts])) or 1.0
             weight = np.where(counts, idf / size, weight)
-        strength, gains = find_structure(fill_cells(judged, fill), flags)
+        strength, gains = find_structure(fill_cells(judged, fill), flags, weigh=True)
         weight = (weight * gains).astype(np.float32)
 
-        varies = high > low
-        kind = "counts" if counts.any() else "flags" if flags[varies].all() else "measurements"
+        only_flags = flags.any() and flags[high > low].all()
+        kind = "counts" if counts.any() else "flags" if only_flags else "measurements"
         scaler = cls(fill, fill, weight, shaping, kind=kind, strength=strength)
         scaler.steps = (steps * weight).astype(np.float32) if steps.any() else None
-        if (known_counts(judged) < judged.shape[0]).any() and np.prod(judged.shape) < _DENSE_CELLS:
+        if known_counts(judged).mean() < (1 - _FEW_NAN) * judged.shape[0]:
+            judged = _sample(judged, max(_DENSE_CELLS // judged.shape[1], 2))
             factors = Factors.fit((to_dense(judged) - fill) * weight)
             scaler.factors = factors and factors.in_units(weight)
         return scaler
@@ -178,20 +192,27 @@ def _count_columns(x: Any, method: str) -> np.ndarray:
     if method == "counts":
         if not (counts := (x < 0).sum(axis=0) == 0).any():
             raise ValueError(
-                "A view that is scaled as 'counts' has negative values in all columns."
+                f"A view of {x.shape[1]:,} columns is to be scaled as 'counts', but each has "
+                "negative values. Scale it as 'measurements'."
             )
         return counts
     whole = whole_columns(x) & (method == "auto")
     if 2 * whole.sum() <= len(whole):
         return np.zeros_like(whole)
     counts = x[:, np.flatnonzero(whole)]
-    return whole & look_like_counts(map_cells(counts, np.clip, *tame_range(SortedColumns(counts))))
+    return whole & look_like_counts(clip_cells(counts, *tame_range(SortedColumns(counts))))
 
 
 def _presence(x: Any) -> Shaping:
-    """Clip all positive values to the least of them, which leaves flags."""
+    """Clip all positive values to the least of them, unless a column has only two values."""
     columns, zero = SortedColumns(x), np.zeros(x.shape[1], dtype=x.dtype)
-    return Shaping(zero, columns.at(columns.known - columns.above(zero)).clip(0))
+    two = columns.above(columns.at(0)) + columns.below(columns.at(columns.known)) <= columns.known
+    least = columns.at(columns.known - columns.above(zero)).clip(0)
+    return Shaping(np.where(two, -np.inf, zero), np.where(two, np.inf, least))
+
+
+def _are_flags(steps: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    return (steps > 0) & (steps >= 0.999 * (high - low))
 
 
 def _steps(columns: SortedColumns) -> np.ndarray:

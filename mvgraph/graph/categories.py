@@ -11,6 +11,7 @@ from mvgraph._memory import check_memory
 
 MOST_LEVELS = 30
 _MANY_MEASUREMENTS = 8  # beside so many, a few text columns describe the samples
+_SEX = ("sex", "gender")  # the one text column of many a small clinical table
 _CLASS_NAME = re.compile(
     r"y|(.*[\W_])?(labels?|class(es)?|target|clusters?|(sub|cell.?|pheno)type|species|diagnosis)|"
     r"group|condition|disease|outcome",
@@ -28,7 +29,7 @@ def doubtful_columns(table: pd.DataFrame) -> dict[Hashable, str]:
     """The text columns that cannot be taken for categories unasked, each with the reason."""
     text = set(_text_columns(table))
     numeric, reasons = table.shape[1] - len(text), {}
-    few = len(text) == 1 or numeric >= max(_MANY_MEASUREMENTS, 3 * len(text))
+    many = numeric >= max(_MANY_MEASUREMENTS, 3 * len(text))
     for j, (name, column) in enumerate(table.items()):
         if j not in text or isinstance(column.dtype, pd.CategoricalDtype):
             continue
@@ -40,7 +41,7 @@ def doubtful_columns(table: pd.DataFrame) -> dict[Hashable, str]:
             reasons[name] = "holds numbers as text, or text among numbers"
         elif len(levels) > min(MOST_LEVELS, len(cells) / 2):
             reasons[name] = f"holds {len(levels):,} different texts in {len(cells):,} cells"
-        elif few or is_class_name(name):
+        elif many or is_class_name(name) or (len(text) == 1 and str(name).lower() not in _SEX):
             reasons[name] = "holds text that may be the samples' classes, and no feature"
     return reasons
 

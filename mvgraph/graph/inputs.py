@@ -156,7 +156,8 @@ def _refuse_ambiguous_zeros(name: str, nonzeros: np.ndarray, width: int) -> None
         return
     usual = np.median(others)
     nearly_empty = (others <= max(1, usual / 5)).sum()
-    if usual >= min(max(width, 2), 4) and nearly_empty < count / 10:
+    full = width > 1 and others.mean() > 0.95 * width
+    if full or (usual >= 10 and count >= len(nonzeros) / 20 and nearly_empty < count / 10):
         raise ValueError(
             f"View {name!r} has {count:,} all-zero rows and hardly any nearly empty ones, so they "
             "may stand for missing samples. Build the graph with zero_rows='missing' or "

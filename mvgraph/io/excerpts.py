@@ -6,7 +6,6 @@ from typing import Any, cast
 import numpy as np
 
 
-
 def spaced[Items: Sequence[Any] | np.ndarray](items: Items, count: int) -> Items:
     """At most `count` items, from all over."""
     return cast(Items, items[:: max(1, -(-len(items) // count))])

@@ -114,3 +114,16 @@ def test_a_fitted_scaling_matches_views_and_columns_by_name():
     assert turned.views == ["a", "b"]
     assert turned["a"].x.tolist() == turned["b"].x.tolist() == [[-1, 1], [1, -1]]
     assert scaling(from_views({"b": table})).mask.tolist() == [[False, True]] * 2
+
+
+def test_wild_zeros_are_clipped_however_they_are_stored():
+    rng = np.random.default_rng(0)
+    x = rng.normal(100, 1, (300, 6)) * (rng.random((300, 6)) > 0.01)
+    dense = np.asarray(scaled(x, "auto"))
+    np.testing.assert_allclose(scaled(sp.csr_array(x), "auto"), dense, atol=1e-3)
+    assert abs(dense).max() < 8
+
+
+def test_flags_may_be_coded_one_and_two():
+    x = np.random.default_rng(0).integers(2, size=(100, 4))
+    np.testing.assert_allclose(scaled(x + 1, "flags"), scaled(x, "flags"), atol=1e-4)

@@ -25,7 +25,7 @@ from mvgraph.features.scaling import Scaling
 from mvgraph.graph import MultiViewGraph
 
 _FINAL_ROUNDS = 3  # on the graphs of all samples, if only some were searched
-_FEW_PLACES = 40  # so few tight bunches are the clusters, unless they form plain groups
+_FEW_PLACES = 40  # so few distinct rows are the clusters, unless they form plain groups
 
 
 class GraphConsensus(Estimator):
@@ -145,12 +145,13 @@ class GraphConsensus(Estimator):
 
     def _survey(self, views: Views, candidates: list[int], generator: torch.Generator) -> Survey:
         """Of one sample for each place, unless the places themselves are the clusters."""
-        places = find_places(views.xs, views.mask)
+        places, exact = find_places(views.xs, views.mask)
         count = len(places.unique())
         if 2 * candidates[0] < count < len(places):
             distinct = views.take(distinct_samples(places))
             survey = Survey(distinct, _rough_count(distinct, candidates), generator)
-            if len(candidates) == 1 or count > _FEW_PLACES or survey.groups.simple:
+            most = _FEW_PLACES if exact else candidates[-1]
+            if len(candidates) == 1 or count > most or survey.groups.simple:
                 return survey
         return Survey(views, _rough_count(views, candidates), generator)
 
@@ -159,9 +160,8 @@ class GraphConsensus(Estimator):
     ) -> pd.Series:
         if survey.groups.simple and survey.groups.count in candidates:
             return gap_scores(survey, candidates)
-        rough = _rough_count(survey.views, candidates)
         search = Search(
-            survey.geometry(self.n_neighbors, rough, learn=self.learn_metric), generator
+            survey.geometry(self.n_neighbors, survey.n_clusters, learn=self.learn_metric), generator
         )
 
         def score(k: int) -> float:

@@ -13,10 +13,12 @@ from mvgraph.cluster.kmeans import kmeans_runs
 from mvgraph.features.reduction import leading_axes
 from mvgraph.graph.patterns import rows_by_pattern
 
-_PIECES, _SMALLEST_PIECE = 40, 10
+_PIECES, _SMALLEST_PIECE = 40, 4
 _GAP, _DIP = 0.25, 0.55  # the density between two groups, over the lower of their peaks
 _SURE = 2.8  # standard errors by which it must lie below that peak
 _LUMPY, _COMPONENTS, _JUDGED_ROWS, _SHUFFLES = 0.07, 6, 1000, 3
+_WIDE = 0.5  # of the distance between two centres: so wide an empty stretch needs few samples
+_ENOUGH_GAPS = 6  # to a group's nearest, after which the farther ones need no test
 _FEWEST = 2  # samples of a piece that must have a view, for it to count
 _BINS = 12  # from one group's centre to the other's
 _DECIDING = 0.3  # the share of the distance between two groups that a sample's views must hold
@@ -86,7 +88,7 @@ def _lumpiness(xs: list[Tensor], mask: Tensor, labels: Tensor, generator: torch.
         members = (labels == group).nonzero().ravel()
         rows = members[max(rows_by_pattern(mask[members]), key=len)]
         rows = rows[fixed_sample(len(rows), _JUDGED_ROWS).to(rows)]
-        if len(rows) < 3 * _SMALLEST_PIECE:
+        if len(rows) < 30:
             continue
         x = torch.cat([x[rows] for x, seen in zip(xs, mask[rows[0]], strict=True) if seen], dim=1)
         x = x - x.mean(dim=0)
@@ -122,19 +124,22 @@ class _Pieces:
         """The groups that are left when no two can be joined, and whether a dip was crossed."""
         alive, dipped = np.ones(len(self.sizes), dtype=bool), False
         apart = np.array([self._distances(a) for a in range(len(alive))])
+        gaps = np.zeros(len(alive), dtype=int)
         while np.isfinite(apart.min()):
             a, b = divmod(int(apart.argmin()), len(apart))
             comparable = (self.counts[a] * self.counts[b]).any()
             depth = self._valley(a, b) if comparable else 0
             if depth <= _GAP:
                 apart[a, b] = apart[b, a] = np.inf
+                gaps[[a, b]] += comparable
+                apart[np.ix_(gaps >= _ENOUGH_GAPS, gaps >= _ENOUGH_GAPS)] = np.inf
                 continue
             dipped |= depth <= _DIP
             pair = [a, b]
             self.centres[a] = np.average(self.centres[pair], axis=0, weights=self.sizes[pair])
             for totals in self.sums, self.counts, self.sizes:
                 totals[a] += totals[b]
-            self.labels[self.labels == b], alive[b] = a, False
+            self.labels[self.labels == b], alive[b], gaps[a] = a, False, 0
             apart[b] = apart[:, b] = np.inf
             apart[a] = apart[:, a] = np.where(alive, self._distances(a), np.inf)
         return np.unique(self.labels, return_inverse=True)[1], bool(dipped)
@@ -144,15 +149,15 @@ class _Pieces:
         distances[a] = np.inf
         return distances
 
-    def _places(self, a: int, b: int) -> np.ndarray:
-        """The members' places on the line from a's centre, at 0, to b's, at 1.
+    def _positions(self, a: int, b: int) -> list[np.ndarray]:
+        """Each group's positions on the line from a's centre, at 0, to b's, at 1.
 
         Each is left out of its own centre: in many dimensions, it would else make a gap of any cut.
         """
         shared = (self.counts[a] > 0) & (self.counts[b] > 0)
         means = self.sums[[a, b]] * shared / np.maximum(self.counts[[a, b]], 1)
         spans = np.add.reduceat(np.square(means[1] - means[0]), self.starts)
-        places = []
+        positions = []
         for side, group in enumerate((a, b)):
             rows = np.flatnonzero(self.labels == group)
             x, counts = self.x[rows], self.counts[group, self.starts]
@@ -164,12 +169,15 @@ class _Pieces:
             left_out = own * (counts / np.maximum(counts - 1, 1)) ** 2
             margin, span = ((other - left_out) * used).sum(axis=1), (used * spans).sum(axis=1)
             deciding = span > _DECIDING * span.max()
-            places.append(0.5 + (side - 0.5) * margin[deciding] / span[deciding])
-        return np.concatenate(places)
+            positions.append(0.5 + (side - 0.5) * margin[deciding] / span[deciding])
+        return positions
 
     def _valley(self, a: int, b: int) -> float:
         """The least density between two groups over the lower peak, if surely below it; else 1."""
-        bins = np.floor(self._places(a, b) * _BINS + _BINS // 2)
+        left, right = self._positions(a, b)
+        if min(len(left), len(right)) >= _SMALLEST_PIECE and right.min() - left.max() > _WIDE:
+            return 0.0
+        bins = np.floor(np.concatenate([left, right]) * _BINS + _BINS // 2)
         bins = bins[(bins >= 0) & (bins < 2 * _BINS)].astype(np.int64)
         totals = np.concatenate([[0], np.bincount(bins, minlength=2 * _BINS).cumsum()])
         depth = 1.0

@@ -51,6 +51,7 @@ class ConsensusPredictor(Predictor):
         votes = []
         for v, (x, weights) in enumerate(zip(xs, self.rank_weights, strict=True)):
             queries = x[mask[:, v]]
+            weights = weights if len(weights) else x.new_ones(1)  # a view of one training sample
             table = known.search(v, queries, len(weights))
             received = weighted_sums(known.rows[v][table], weights, self.beliefs)
             # A row that repeats a training row takes its place, with the edges that lead out of it.

@@ -14,8 +14,8 @@ _MOST_COPIES = 7  # of one place, which leaves each copy some neighbours outside
 _FEWEST_KEPT = 60
 
 
-def find_places(xs: list[Tensor], mask: Tensor) -> Tensor:
-    """``[N]`` sample that stands for each sample: itself, or one that it repeats.
+def find_places(xs: list[Tensor], mask: Tensor) -> tuple[Tensor, bool]:
+    """``[N]`` sample that stands for each sample, and whether all copies are exact.
 
     A sample repeats one that has all its views and the same values in them. If most samples have
     near copies, those count too. Unless some place could make an island, none is looked for.
@@ -31,17 +31,21 @@ def find_places(xs: list[Tensor], mask: Tensor) -> Tensor:
         if bunched.float().mean() > 0.5:
             widths = nearest.gather(1, 2 + jumps.argmax(dim=1, keepdim=True))[bunched]
             radius = max(radius, 2 * float(widths.median()))
-    # Identical samples are adjacent in the canonical order.
-    rows, step = distances.rows, _MOST_COPIES
-    if radius == _EXACT and not ((rows[step:] - rows[:-step]).norm(dim=1) < _EXACT).any():
-        return own
+    exact, asking, runs = radius == _EXACT, own, own
+    if exact:  # identical samples are adjacent in the canonical order, so the first asks for all
+        starts = distances.rows.diff(dim=0, prepend=distances.rows[:1] + 1).norm(dim=1) >= _EXACT
+        runs = (own * starts).cummax(dim=0).values
+        if runs.bincount().max() <= _MOST_COPIES:
+            return own, exact
+        asking = runs[~starts].unique()
 
     fullest_first = mask.sum(dim=1).argsort(descending=True, stable=True)
     places = own.clone()
-    for part in row_slices(len(mask), len(mask)):
-        close = distances(own[part])[:, fullest_first] < radius
-        places[part] = fullest_first[close.byte().argmax(dim=1)].where(close.any(dim=1), own[part])
-    return places[places]
+    for part in row_slices(len(asking), len(mask)):
+        rows = asking[part]
+        close = distances(rows)[:, fullest_first] < radius
+        places[rows] = fullest_first[close.byte().argmax(dim=1)].where(close.any(dim=1), rows)
+    return places[runs][places[runs]], exact
 
 
 def distinct_samples(places: Tensor) -> Tensor:

@@ -43,7 +43,7 @@ class Survey:
     """The views before any metric is learned: their neighbours, their weights and their gaps."""
 
     def __init__(self, views: Views, n_clusters: int, generator: torch.Generator) -> None:
-        self.views, mask = views, views.mask
+        self.views, self.n_clusters, mask = views, n_clusters, views.mask
         self.shrinkages = [
             noise_shrinkage(x[seen], scaler.axes is not None)
             for x, seen, scaler in zip(views.xs, mask.T, views.scalers, strict=True)
@@ -55,19 +55,25 @@ class Survey:
         plain = [self._plain(v, generator) for v in range(len(self.xs))]
         self.weights = self._weights(plain, graphs.tables, generator)
 
-        transferred = ViewGraphs(self.xs, mask, self.weights.tolist(), 1, n_clusters).transferred
+        weighted = ViewGraphs(self.xs, mask, self.weights.tolist(), CLOSE_NEIGHBORS, n_clusters)
         counted = (self.weights > LEAST_WEIGHT).nonzero().ravel().tolist()
-        completed = complete_views(plain, mask, transferred)
-        #: The views that count, completed and weighted.
-        self.completed = [completed[v] * self.weights[v] for v in counted]
-        self.groups = self._groups(mask[:, counted], n_clusters, generator)
+        completed = complete_views(plain, mask, weighted.transferred)
+        alike = [completed[v] * self.weights[v] for v in counted]
+        #: The views that count, completed, in units in which columns are alike and not views.
+        self.completed = [x * x.shape[1] ** 0.5 for x in alike]
+        self.groups = self._groups(alike, mask[:, counted], generator)
+        widths = [x.shape[1] for x in alike]
+        if not self.groups.simple and max(widths) > 4 * min(widths):
+            # The noise of narrow views can hide the gaps of a wide one.
+            other = self._groups(self.completed, mask[:, counted], generator)
+            self.groups = other if other.simple else self.groups
 
     def _weights(
         self, plain: list[Tensor], tables: list[Tensor], generator: torch.Generator
     ) -> Tensor:
         mask, scalers = self.views.mask, self.views.scalers
         agreement = view_agreement(plain, mask, tables)
-        strengths = agreement.new_tensor([scaler.strength or torch.inf for scaler in scalers])
+        strengths = agreement.new_tensor([scaler.strength for scaler in scalers])
         for v in (earned_weights(agreement, strengths) < 1).nonzero().ravel().tolist():
             seen, steps = mask[:, v], scalers[v].steps
             # A gap is structure too, unless it is one that any category has.
@@ -76,10 +82,10 @@ class Survey:
                 strengths[v] = torch.inf if alone.count > 1 else strengths[v]
         return relative(earned_weights(agreement, strengths))
 
-    def _groups(self, mask: Tensor, n_clusters: int, generator: torch.Generator) -> Groups:
+    def _groups(self, xs: list[Tensor], mask: Tensor, generator: torch.Generator) -> Groups:
         """A sample without any view that counts goes to the largest group."""
         rows = mask.any(dim=1)
-        found = find_groups([x[rows] for x in self.completed], mask[rows], n_clusters, generator)
+        found = find_groups([x[rows] for x in xs], mask[rows], self.n_clusters, generator)
         labels = found.labels.bincount().argmax().repeat(len(mask))
         return Groups(labels.masked_scatter(rows, found.labels), found.count, found.simple)
 

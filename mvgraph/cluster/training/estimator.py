@@ -57,6 +57,13 @@ class NetworkEstimator(Estimator):
         return self.predictor_.network
 
     @property
+    def view_weights_(self) -> pd.Series:
+        """How much each view counted in the warm start."""
+        if self.start_ is None:
+            raise AttributeError("Only a warm start weighs the views.")
+        return self.start_.view_weights_
+
+    @property
     def _ranks(self) -> Ranks:
         return Ranks.of(self.distributed)
 

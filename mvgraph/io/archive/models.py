@@ -14,7 +14,6 @@ from mvgraph.io.archive.encoding import Refusal, tensor_codec
 from mvgraph.io.archive.graphs import GRAPH_CODECS
 
 
-
 def write_model(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
     """Write an estimator's state to one file."""
     write_archive(path, "model", state, GRAPH_CODECS)

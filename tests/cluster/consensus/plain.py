@@ -56,7 +56,7 @@ def beside(rng, small):
 def unrelated_clinical_table(rng):
     def table(n):
         columns = {"age": rng.normal(60, 10, n).round(), "sex": rng.choice([*"fm"], n)}
-        return pd.DataFrame(columns | {"stage": rng.integers(1, 5, n)}).astype({"sex": "category"})
+        return pd.DataFrame(columns | {"stage": rng.integers(1, 5, n)})
 
     return beside(rng, table)
 
@@ -209,7 +209,50 @@ def barely_linked(rng):
     return views, y, []
 
 
+def small_and_unequal(rng):
+    y = rng.permutation(np.arange(3).repeat([rng.integers(20, 40), rng.integers(6, 15), 5]))
+    return [blobs(rng, y, 100), blobs(rng, y, 30)], y, []
+
+
+def a_few_samples_in_each(rng):
+    return *two_views(rng, classes(rng, 10, rng.integers(62, 90))), []
+
+
+def sex_in_two_small_views(rng):
+    y = classes(rng, rng.integers(2, 5))
+    sex, n = rng.integers(2, size=len(y)), len(y)
+    clinical = np.column_stack([rng.normal(60, 10, n), sex, rng.integers(1, 5, n)])
+    body = np.column_stack([rng.normal(165 + 13 * sex, 7), rng.normal(68 + 14 * sex, 11)])
+    return [blobs(rng, y, 100), clinical, body], y, [1, 2]
+
+
+def sex_in_a_few_genes(rng):
+    y = classes(rng, rng.integers(2, 5))
+    sex, n = rng.integers(2, size=len(y)), len(y)
+    genes = rng.normal(0, 0.7, (y.max() + 1, 300))[y] + rng.normal(size=(n, 300))
+    linked = rng.normal(3 * sex[:, None], 1, (n, 4))
+    return [np.hstack([genes, linked]), np.column_stack([sex, rng.normal(60, 10, n)])], y, [1]
+
+
+def crossed_in_narrow_views(rng):
+    y = classes(rng, 4)
+    return [blobs(rng, y // 2, 5), blobs(rng, y % 2, 5)], y, []
+
+
+def open_chromatin(rng):
+    y = classes(rng)
+    rates = 0.04 * rng.lognormal(0, 0.7, 2000) * rng.lognormal(0, 0.9, (y.max() + 1, 2000))
+    x = rng.random((len(y), 2000)) < rates[y] * rng.lognormal(0, 0.5, (len(y), 1))
+    return [sp.csr_array(x)], y, []
+
+
 KINDS = [
+    small_and_unequal,
+    a_few_samples_in_each,
+    sex_in_two_small_views,
+    sex_in_a_few_genes,
+    crossed_in_narrow_views,
+    open_chromatin,
     crossed,
     crossed_in_three_views,
     overlapping_splits,

@@ -90,7 +90,7 @@ def test_extreme_numbers_of_views_clusters_and_samples(views, k, size):
 @pytest.mark.parametrize("seed", range(4))
 def test_many_tight_clusters_are_no_repeats(seed):
     rng = np.random.default_rng(seed)
-    y = plain.classes(rng, k := rng.integers(13, 30))
+    y = plain.classes(rng, k := [13, 25, 41, 60][seed], 900)
     views = [rng.normal(size=(k, 20))[y] + rng.normal(0, 0.03, (len(y), 20)) for _ in range(2)]
     assert ari(y, fit(views, k).labels_) == ari(y, fit(views).labels_) == 1
 
@@ -160,3 +160,44 @@ def test_zero_padding_is_refused_by_name():
     views[1][:100] = 0
     with pytest.raises(ValueError, match="zero_rows"):
         fit(views)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_sharp_columns_do_not_outvote_many(seed):
+    rng = np.random.default_rng(seed)
+    y, sex = plain.classes(rng, 2 + seed // 2, 300), rng.integers(2, size=300)
+    genes = rng.normal(0, 0.7, (3, 300))[y] + rng.normal(size=(300, 300))
+    genes[:, :4] += 8 * sex[:, None]
+    clinical = np.column_stack([sex, rng.normal(60, 10, 300)])
+    assert ari(y, fit([genes, clinical], y.max() + 1).labels_) >= 0.95
+
+
+@pytest.mark.parametrize("scaling", ["standard", "minmax", {"view_1": "none"}])
+def test_views_are_weighed_under_any_scaling(scaling):
+    graph, y = case(plain.unrelated_site, 0)
+    assert ari(y, fit(graph, y.max() + 1, scaling=scaling).labels_) >= 0.95
+
+
+def test_nan_cells_make_no_cluster_in_a_view_too_large_to_judge_whole(monkeypatch):
+    monkeypatch.setattr("mvgraph.features.view_scaler._DENSE_CELLS", 30_000)
+    rng = np.random.default_rng(0)
+    x = plain.blobs(rng, y := plain.classes(rng, 2, 400), 300)
+    x[:200, 60:] = np.nan
+    assert ari(y, fit([x]).labels_) == 1
+
+
+@pytest.mark.parametrize("form", [np.sign, np.log1p, lambda x: x * np.linspace(1, 3, 1500)])
+def test_words_need_not_be_raw_counts(form):
+    rng = np.random.default_rng(0)
+    y = plain.classes(rng, 4, 400)
+    rates = 0.02 * rng.lognormal(0, 1, 1500) * rng.lognormal(0, 0.8, (4, 1500))
+    model = fit({"words": form(rng.poisson(rates[y] * rng.lognormal(0, 0.5, (400, 1))))}, 4)
+    assert model.view_kinds_ == {"words": "counts"} and ari(y, model.labels_) >= 0.95
+
+
+def test_a_view_of_one_sample_or_of_hardly_any_values():
+    rng = np.random.default_rng(0)
+    (x, lone), y = plain.two_views(rng, plain.classes(rng, 3, 200))
+    lone[1:] = np.nan
+    views = [x, lone, sp.random_array((200, 20), density=0.02, rng=rng)]
+    assert ari(y, fit(views, 3).predict(views)) == 1
