@@ -8,7 +8,7 @@ import torch
 from mvgraph.features.reduction import leading_axes
 
 _MOST_FACTORS = 16
-_ROUNDS = 3
+_ROUNDS = 8
 
 
 @dataclass
@@ -45,7 +45,13 @@ class Factors:
             noise = variance - (loadings * (zeros.T @ z)).sum(dim=1) / counts
             model = cls(loadings.T.numpy(), noise.maximum(0.05 * variance + 1e-12).numpy())
             z, doubt = model._posterior(zeros, known)
-        return model
+            # Whitening the factors makes it converge in a few rounds, and not in hundreds.
+            root = torch.linalg.cholesky(z.T @ z / len(z) + doubt.mean(dim=0)).inverse()
+            z, doubt = z @ root.T, root @ doubt @ root.T
+        # The NaN cells' pattern can pose as a factor at first, which then fits only noise.
+        turn, sizes, _ = torch.linalg.svd(loadings.T * counts.sqrt() / scale, full_matrices=False)
+        kept = turn[:, sizes > 1 + (1 / counts[variance > 0]).sum().sqrt()]
+        return cls((loadings @ kept).T.numpy(), model.noise) if kept.numel() else None
 
     def in_units(self, weight: np.ndarray) -> "Factors":
         """The same model for the columns before they were multiplied by `weight`."""

@@ -16,13 +16,14 @@ from mvgraph.features.columns import map_cells, moments
 _ROWS = 1000  # enough to judge by
 _PAIRS = 2**24  # of columns, that are compared
 _NOISE_COLUMNS = 20  # beside a few columns with structure, all the others count as so many
+_CHANCE = 1.15  # times the largest eigenvalue that noise should give, it may still be noise
 _GAP, _MOST_GAIN = 4.0, 6.0
 
 
 class Structure(NamedTuple):
     """What `find_structure` found."""
 
-    strength: float  #: the largest eigenvalue of the correlations, over the largest by chance
+    strength: float  #: about how many columns' worth of variance they share, beyond chance
     gains: np.ndarray  #: a factor for each column
 
 
@@ -36,7 +37,7 @@ def find_structure(x: Any, flags: np.ndarray, *, weigh: bool) -> Structure:
     mean, variance = moments(x)
     varies, gains = variance > 0, np.ones(x.shape[1], dtype=np.float32)
     if varies.sum() < 2 or x.shape[0] < 8:
-        return Structure(1.0, gains)
+        return Structure(0.0, gains)
     blocks = _category_blocks(x, flags & varies)
     filled = (x != 0).sum(axis=0)
     # Rare events coincide too often for a normal test, and many would not fit densely.
@@ -54,7 +55,7 @@ def find_structure(x: Any, flags: np.ndarray, *, weigh: bool) -> Structure:
     partnered &= partnered.sum() >= 3
     telling = (gaps > _GAP) | partnered
     rest = np.concatenate([common[~telling], rare])
-    if telling.any() and len(rest) and strength(rest) < 1.15:
+    if telling.any() and len(rest) and strength(rest) == 0:
         noise, noise_flags = rest[~flags[rest]], rest[flags[rest]]
         gains[noise] = min(1, (_NOISE_COLUMNS / max(len(noise), 1)) ** 0.5)
         gains[noise_flags] = min(0.5, (telling.sum() / max(len(noise_flags), 1)) ** 0.5)
@@ -78,7 +79,7 @@ def _category_blocks(x: Any, flags: np.ndarray) -> np.ndarray:
 
 
 def _strength(x: Any, mean: np.ndarray, variance: np.ndarray, blocks: np.ndarray) -> float:
-    """By power iteration on the correlations, without those inside a block."""
+    """From the largest eigenvalue of the correlations, without those inside a block."""
     size, width = x.shape
     low, high = to_dense(x.min(axis=0)), to_dense(x.max(axis=0))
     deviation = variance**0.5
@@ -94,7 +95,8 @@ def _strength(x: Any, mean: np.ndarray, variance: np.ndarray, blocks: np.ndarray
         image = product(z.T, product(z, v)) / size - centre * (centre * v).sum()
         image += odds * (np.bincount(blocks, odds * v)[blocks] - odds * v)
         v, value = image, float((v * image).sum())
-    return value / (1 + (width / size) ** 0.5) ** 2
+    noise = (1 + (width / size) ** 0.5) ** 2
+    return max(value / noise - _CHANCE, 0.0) * min(noise, 4)  # a wide view's noise varies more
 
 
 def _partnered(z: Tensor, blocks: Tensor) -> np.ndarray:

@@ -56,7 +56,7 @@ class ViewScaler:
     factors: Factors | None = None  #: they fill NaN cells in place of `fill`
     axes: np.ndarray | None = None  #: ``[d, width]``, if the view is reduced
     kind: str | None = None  #: ``"counts"``, ``"flags"`` or ``"measurements"``, if it was judged
-    strength: float | None = None  #: how far its columns correlate: 1 by chance, more beyond it
+    strength: float | None = None  #: as in `Structure`
     steps: np.ndarray | None = None  #: the scaled step of each column that has few values, or 0
     root: np.ndarray | None = None  #: in older models: columns that take a root after the fill
     idf: np.ndarray | None = None  #: in older models: TF-IDF weights, for rows of length 1

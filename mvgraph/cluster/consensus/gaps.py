@@ -175,7 +175,9 @@ class _Pieces:
     def _valley(self, a: int, b: int) -> float:
         """The least density between two groups over the lower peak, if surely below it; else 1."""
         left, right = self._positions(a, b)
-        if min(len(left), len(right)) >= _SMALLEST_PIECE and right.min() - left.max() > _WIDE:
+        # Copies of one row have no spread, and are no evidence.
+        real = all(len(side) >= _SMALLEST_PIECE and np.ptp(side) > 0.01 for side in (left, right))
+        if real and right.min() - left.max() > _WIDE:
             return 0.0
         bins = np.floor(np.concatenate([left, right]) * _BINS + _BINS // 2)
         bins = bins[(bins >= 0) & (bins < 2 * _BINS)].astype(np.int64)

@@ -11,7 +11,6 @@ _JUMP = 6.0  # times as far as a sample's near copies lies the next sample
 _FEWEST_PLACES = 12  # fewer tight bunches are clusters
 _EXACT = 1e-3  # of a typical distance
 _MOST_COPIES = 7  # of one place, which leaves each copy some neighbours outside
-_FEWEST_KEPT = 60
 
 
 def find_places(xs: list[Tensor], mask: Tensor) -> tuple[Tensor, bool]:
@@ -53,7 +52,6 @@ def distinct_samples(places: Tensor) -> Tensor:
     sizes, own = places.bincount(minlength=len(places)), torch.arange(len(places)).to(places)
     count = int((sizes > 0).sum())
     copies = (sizes * count / len(places)).round().clamp(1, _MOST_COPIES)
-    copies = copies * max(1, _FEWEST_KEPT // int(copies[sizes > 0].sum()))
     order = (2 * places + (places != own)).argsort(stable=True)  # by place, its own sample first
     rank = own - (sizes.cumsum(dim=0) - sizes)[places[order]]
     return order[rank < copies[places[order]]].sort().values

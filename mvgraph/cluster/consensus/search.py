@@ -1,5 +1,6 @@
 """GraphConsensus's search for a partition: propose, refine, score and vote."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -24,7 +25,7 @@ from mvgraph.nn.consensus import (
 #: The kinds of proposal, and how many partitions each gives for one start.
 PROPOSALS = {"merged": 2 * len(proposals.LINKAGES), "spectral": 2}
 _PIECE_ROUNDS = 3
-_KAPPA_WEIGHT, _CUT_WEIGHT = 0.6, 2.0  # in the score, beside 1 for compactness
+_KAPPA_WEIGHT, _CUT_WEIGHT, _CRUMB_WEIGHT = 0.6, 2.0, 5.0  # in the score, beside 1 for compactness
 
 
 class Search:
@@ -85,15 +86,19 @@ class Search:
     def score(self, beliefs: Tensor) -> Tensor:
         """``[P]`` how compact each partition is, and how well the views' neighbours agree with it.
 
-        Both count as z-scores among the partitions. Where some cut several times as many edges as
-        others, that decides. A partition with an empty cluster comes last.
+        Both count as z-scores among the partitions. A partition loses by the logarithm of the edges
+        that it cuts, and if it is one lump with crumbs, which amount to under K / 2 clusters. One
+        with an empty cluster comes last.
         """
         members = self.one_hot(beliefs.argmax(dim=2), beliefs.shape[2])
         found = [torch.stack(neighbor_agreement(members, expert)) for expert in self.experts]
         weights = self.geometry.weights
         inside, kappa = torch.stack(found, dim=2) @ (weights / weights.sum())
         score = _z_scores(compactness(members, self.fused)) + _KAPPA_WEIGHT * _z_scores(kappa)
-        return score - _CUT_WEIGHT * (1.001 - inside).log() - 100 * ~all_filled(beliefs)
+        entropy = torch.special.entr(members.mean(dim=0)).sum(dim=1)
+        crumbs = (math.log(beliefs.shape[2] / 2) - entropy).clamp_min(0)
+        score -= _CUT_WEIGHT * (1.001 - inside).log() + _CRUMB_WEIGHT * crumbs
+        return score - 100 * ~all_filled(beliefs)
 
     def count_score(self, beliefs: Tensor) -> float:
         """How well K suits the data: the best `sharpness` on the views' own graphs.

@@ -6,7 +6,7 @@ from torch import Tensor
 LEAST_WEIGHT = 0.02
 _FULL_SHARE = 0.3  # of the best view's agreement, from which a view counts in full
 _LEAST_FULL = 0.25  # an agreement below this never counts in full
-_FULL_STRENGTH = 4.0  # of a view's own structure, from which it counts in full
+_FULL_STRENGTH = 3.0  # of a view's own structure, from which it counts in full
 
 
 def view_agreement(xs: list[Tensor], mask: Tensor, tables: list[Tensor]) -> Tensor:
@@ -39,7 +39,7 @@ def earned_weights(agreement: Tensor, strengths: Tensor) -> Tensor:
     """
     shared = agreement.maximum(agreement.T).amax(dim=1)
     shared = shared / (_FULL_SHARE * shared.max()).clamp_min(_LEAST_FULL)
-    own = ((strengths - 1).clamp_min(0) / (_FULL_STRENGTH - 1)).square()
+    own = (strengths / _FULL_STRENGTH).square()
     return shared.maximum(own).clamp(1e-3, 1)
 
 
