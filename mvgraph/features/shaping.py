@@ -26,6 +26,7 @@ class Shaping:
     log: np.ndarray | None = None  #: the columns that enter by ``log1p``,
     depth: Depth | None = None  #: at the typical depth
     profile: np.ndarray | None = None  #: the mean logged counts, to whose sum each row's is scaled
+    shares: bool | None = None  #: whether those columns then take a root, in place of a logarithm
     unlog: Unlog | None = None  #: it comes first
 
     @classmethod
@@ -44,6 +45,7 @@ class Shaping:
             shaping.log, shaping.depth = counts, Depth.fit(x, counts, trust)
         if counts.any() and trust == 1:  # a shallow row's zeros still lower its sum
             shaping.profile = np.where(counts, column_means(shaping(x)), np.nan)
+            shaping.shares = not log
         return shaping
 
     def __call__(self, x: Any) -> Any:
@@ -58,6 +60,8 @@ class Shaping:
             x = _either(self.log, map_cells(level, lambda values: np.log1p(values.clip(0))), x)
         if self.profile is not None:
             level = scale_rows(x, 1 / relative_totals(x, self.profile))
+            if self.shares:
+                level = map_cells(level, lambda values: np.sqrt(values.clip(0)))
             x = _either(~np.isnan(self.profile), level, x)
         return x
 

@@ -67,7 +67,7 @@ def table_graph():
 
 
 def counts_graph():
-    """Raw counts, logged ones, one column, and correlated measurements with many NaN cells."""
+    """Raw counts, logged ones, words, one column, and correlated measurements with many NaN cells."""
     rng = np.random.default_rng(0)
     y = rng.integers(3, size=72)
     rates = rng.lognormal(1, 1, 30) * rng.lognormal(0, 0.3, (3, 30))[y]
@@ -76,6 +76,7 @@ def counts_graph():
     views = {
         "raw": raw,
         "logged": np.log1p(1e4 * other / other.sum(axis=1, keepdims=True)),
+        "words": rng.random((72, 120)) < 0.17 * rng.lognormal(0, 0.4, (72, 1)),
         "single": rng.lognormal(y, 1)[:, None],
         "holed": np.where(rng.random(holed.shape) < 0.2, np.nan, holed),
     }

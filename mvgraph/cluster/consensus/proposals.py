@@ -27,7 +27,7 @@ def spectral_embedding(graph: Links, size: int, width: int, generator: torch.Gen
 
     shape = size, min(size, width + 10)
     basis = torch.randn(shape, generator=generator, dtype=torch.float32).to(graph.weight)
-    for _ in range(4):
+    for _ in range(3):
         previous, current = basis, stretched(basis)
         for _ in range(7):
             previous, current = current, stretched(current).mul_(2).sub_(previous)

@@ -57,7 +57,8 @@ class Survey:
 
         weighted = ViewGraphs(self.xs, mask, self.weights.tolist(), CLOSE_NEIGHBORS, n_clusters)
         counted = (self.weights > LEAST_WEIGHT).nonzero().ravel().tolist()
-        completed = complete_views(plain, mask, weighted.transferred)
+        self.transferred = weighted.transferred
+        completed = complete_views(plain, mask, self.transferred)
         alike = [completed[v] * self.weights[v] for v in counted]
         #: The views that count, completed, in units in which columns are alike and not views.
         self.completed = [x * x.shape[1] ** 0.5 for x in alike]
@@ -115,14 +116,15 @@ class Survey:
     def geometry(self, k: int, n_clusters: int, *, learn: bool) -> Geometry:
         """If `learn`, each view's metric comes from the others' neighbours, then the joint ones."""
         if not learn:
-            return self._geometry(self.spaces, self.xs, k, n_clusters)
+            graphs = ViewGraphs(self.xs, self.views.mask, self.weights.tolist(), k, n_clusters)
+            return Geometry(self.spaces, graphs, self.views.present, n_clusters)
 
-        def learned(pairs: list[Links]) -> Geometry:
+        def learned(pairs: list[Links], transferred: list[Tensor] | None) -> Geometry:
             matrices = [
                 shared_metric(x[seen], links.within(self.groups.labels).among(seen))
                 for x, seen, links in zip(self.xs, self.views.mask.T, pairs, strict=True)
             ]
-            return self._step(matrices, k, n_clusters)
+            return self._step(matrices, k, n_clusters, transferred)
 
         def taught(v: int) -> Links:
             weights = self.weights.tolist()
@@ -130,8 +132,8 @@ class Survey:
             return Links.total(list(map(Links.times, self.links, weights)))
 
         count = len(self.xs)
-        geometry = learned([taught(v) for v in range(count)])
-        return learned([geometry.joint] * count) if count > 1 else geometry
+        first = learned([taught(v) for v in range(count)], self.transferred)
+        return learned([first.joint] * count, None) if count > 1 else first
 
     def fit_metric(self, beliefs: Tensor, k: int, power: float) -> Geometry:
         """Each view whitened within the clusters of the ``[N, K]`` `beliefs`."""
@@ -139,10 +141,17 @@ class Survey:
         matrices = [cluster_metric(x[seen], beliefs[seen], power) for x, seen in views]
         return self._step(matrices, k, beliefs.shape[1])
 
-    def _step(self, matrices: list[Tensor], k: int, n_clusters: int) -> Geometry:
+    def _step(
+        self,
+        matrices: list[Tensor],
+        k: int,
+        n_clusters: int,
+        transferred: list[Tensor] | None = None,
+    ) -> Geometry:
+        """The geometry after one more map of each view. Known `transferred` edges save a search."""
         spaces = self.spaces.then(self.xs, self.views.mask, matrices)
-        return self._geometry(spaces, spaces.last()(self.xs, self.views.present), k, n_clusters)
-
-    def _geometry(self, spaces: ViewSpaces, xs: list[Tensor], k: int, n_clusters: int) -> Geometry:
+        xs = spaces.last()(self.xs, self.views.present)
         graphs = ViewGraphs(xs, self.views.mask, self.weights.tolist(), k, n_clusters)
+        if transferred is not None:
+            graphs.transferred = transferred
         return Geometry(spaces, graphs, self.views.present, n_clusters)
