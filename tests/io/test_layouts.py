@@ -78,6 +78,14 @@ def ids_last(frame, name):
     return csv(frame.assign(**{name: by_number(frame).index}).set_axis(range(1, len(frame) + 1)))
 
 
+def amid(frame, name, cells):
+    return pd.concat([frame.iloc[:, :3].assign(**{name: cells}), frame.iloc[:, 3:]], axis=1)
+
+
+def closed(frame, *names):
+    return pd.concat([frame, *((frame.min() / 2).to_frame(name).T for name in names)])
+
+
 def stacked(frame, name):
     return frame.stack().rename_axis([name, "Assay"]).reset_index(name="NPX")
 
@@ -122,6 +130,19 @@ LOCI = EMBEDDED.T.set_axis(IDS[:6]).rename(columns=lambda c: "AT1G" + c[3:])
 HITS = pd.DataFrame(np.eye(10, 6, dtype=int), [f"WT_{i + 1}" for i in range(10)], GENES)
 CV = (100 * X.std() / X.mean()).to_frame("VK").T
 DEEP = pd.concat([COUNTS, 40 * COUNTS[:1].set_axis(["Ctrl"])])
+CODES = {
+    "rising": [3, 17, 40, 41, 96, 230, 231, 500, 777, 1204],
+    "shuffled": [4, 9, 1, 7, 10, 2, 6, 3, 8, 5],
+    "of one length": [70412, 31877, 90233, 15508, 48821, 66019, 20774, 83150, 57346, 39902],
+}
+DOTTED = {
+    "as typed": ["1.1", "1.2", "1.10", "1.11", "2.1", "2.4", "2.20", "3.3", "3.7", "3.12"],
+    "padded": [f"{site}.{i:02}" for site in (1, 2) for i in range(1, 6)],
+}
+SPENT = amid(X, "cost", CODES["of one length"])
+SIZED = amid(X, "cells", LARGE.KIT).reset_index(drop=True)
+RANKS = X.rank(method="first").astype(int)
+TALLIES = HITS.set_axis(IDS).set_axis(["run", "plate", "name", "goal", "team", "win"], axis=1)
 
 #: The files, and the views that they hold. None needs an option.
 SETTLED = {
@@ -203,6 +224,15 @@ SETTLED = {
     "long with a detection limit": (
         {"a.csv": stacked(X, "SampleID").assign(LOD=lambda t: t.Assay.map(X.min())).to_csv()},
         [X],
+    ),
+    "large numbers beside names": ({"a.csv": csv(SPENT, "id")}, [SPENT]),
+    "counts amid fractions": ({"a.csv": SIZED.to_csv(index=False)}, [SIZED]),
+    "ranks": ({"a.csv": csv(RANKS, "id")}, [RANKS]),
+    "counts of words": ({"a.csv": csv(TALLIES, "id")}, [TALLIES]),
+    "a measured run": ({"a.csv": csv(amid(X, "run", X.KIT), "id")}, [amid(X, "run", X.KIT)]),
+    "dotted IDs that recur": (
+        {f"{k}.csv": csv(x.set_axis(DOTTED["as typed"]), "tag") for k, x in enumerate([X, -X])},
+        [X.set_axis(DOTTED["as typed"]), -X.set_axis(DOTTED["as typed"])],
     ),
     "long for one sample": ({"a.csv": stacked(X[:1], "sample").to_csv()}, [X[:1]]),
 }
@@ -371,6 +401,38 @@ ASKING = {
         0,
         [X],
     ),
+    **{
+        f"IDs in the middle, {how}": (
+            {"a.csv": amid(X, "tag", codes).to_csv(index=False)},
+            1,
+            [X.set_axis(map(str, codes))],
+        )
+        for how, codes in CODES.items()
+    },
+    "a feature like IDs": ({"a.csv": SPENT.to_csv(index=False)}, 3, [SPENT.reset_index(drop=True)]),
+    "IDs amid counts": (
+        {"a.csv": amid(COUNTS, "MRN", by_number(X).index).to_csv(index=False)},
+        1,
+        [by_number(COUNTS)],
+    ),
+    "IDs that repeat": ({"a.csv": csv(amid(X, "donor_id", [4, 8, 15, 16, 23] * 2), "id")}, 0, [X]),
+    **{
+        f"dotted IDs, {how}": ({"a.csv": csv(X.set_axis(names), "tag")}, 0, [X.set_axis(names)])
+        for how, names in DOTTED.items()
+    },
+    **{
+        f"numbers under {name}": ({"a.csv": csv(amid(X, name, [1, 2] * 5), "id")}, 0, [X])
+        for name in ("Batch", "Plate No.", "Run", "seq_batch", "PlateID")
+    },
+    "batches as a feature": (
+        {"a.csv": csv(amid(X, "Batch", [1, 2] * 5), "id")},
+        3,
+        [amid(X, "Batch", [1, 2] * 5)],
+    ),
+    "a detection limit": ({"a.csv": csv(closed(X, "LOD"), "id")}, 0, [X]),
+    "a sample called LOD": ({"a.csv": csv(closed(X, "LOD"), "id")}, 1, [closed(X, "LOD")]),
+    "limits below names": ({"a.csv": csv(closed(NAMED, "LOD (3 SD)", "LLOQ", "Lot"))}, 0, [NAMED]),
+    "stale totals below names": ({"a.csv": csv(closed(NAMED, "Total", "Mean"))}, 0, [NAMED]),
     "a stale total": ({"a.csv": csv(X, "id") + "Total,1,2,3,4,5,6\n"}, 0, [X]),
     "a few thousands": (
         {"a.tsv": "id\tx\nK1\t1.167\nK2\t862\n"},

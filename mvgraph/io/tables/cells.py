@@ -63,6 +63,12 @@ def is_padded(cell: str) -> bool:
     return len(cell) > 1 and cell[0] == "0" and cell.isdecimal()
 
 
+def is_dotted(cell: str) -> bool:
+    """Whether a cell is two whole numbers around a point, as the name 1.10 is."""
+    group, _, member = cell.partition(".")
+    return group.isdecimal() and member.isdecimal() and len(member) <= 4
+
+
 def as_text(value: Any, decimal: str = ".") -> str:
     """A value as a cell of a text file would have it."""
     if isinstance(value, float):

@@ -6,7 +6,7 @@ import numpy as np
 
 from mvgraph.io.excerpts import spaced
 from mvgraph.io.tables.keys import find_keys
-from mvgraph.io.tables.names import SUMMARY_NAME, form, has_digit
+from mvgraph.io.tables.names import LIMIT_NAME, SUMMARY_NAME, form, has_digit
 from mvgraph.io.tables.table import Table
 
 _MOST = 8
@@ -22,7 +22,7 @@ def without_closing_rows(table: Table) -> Table:
     naming = next((key.column for key in keys if key.is_name), keys[0].column if keys else -1)
     end, most, apart = len(table), min(_MOST, len(table) - 3), False
     if keys:  # a row that is numbered like the first ones is one of them
-        names = table.cells(naming)
+        names = table.cells(naming).to_numpy()
         usual = {form(name) for name in names[: min(20, len(table) // 2)] if has_digit(name)}
         if not (most := next((k for k in range(most) if form(names[-1 - k]) in usual), most)):
             return table
@@ -35,9 +35,10 @@ def without_closing_rows(table: Table) -> Table:
     values = table.numbers[:end, spaced([j for j in table.free if j not in outside], 24)]
     count = count_summaries(values, most - (len(table) - end), apart=apart)
     end -= count
-    # Max is also a name and a gene, so most words count only below numbered rows.
-    for i in range(len(table) - most if apart else end - 1, end) if keys else ():
-        if SUMMARY_NAME.fullmatch(names[i]) and (apart or names[i].lower().strip(":.") in _SUMMARY):
+    for i in range(len(table) - most, end) if keys else ():
+        # Max is also a name and a gene, so most words count only below numbered rows.
+        plain = all(name.lower().strip(":.") in _SUMMARY for name in names[i:end])
+        if plain or LIMIT_NAME.fullmatch(names[i]) or (apart and SUMMARY_NAME.fullmatch(names[i])):
             raise _in_doubt(table, i, f"{names[i]!r} is named like a summary")
     if count and not apart:  # a sample that was filled in has the others' means too
         raise _in_doubt(table, end, "this row's values sum up those above")

@@ -21,7 +21,7 @@ _ANNOTATION = re.compile(r"(entrez.?)?(gene.?)?id|entrez|length|start|end|chr|st
 #: Words that put a column in doubt: of a statistic, and of one among several measures.
 _STATISTIC = re.compile(
     r"(?<![a-z\d])(base)?(mean|median|ave(expr|rage)?|min|max|sum|total|sd|(log2?)?f(c|old.?change)|"
-    r"p.?val(ue)?|padj|fdr|score)(?![a-z])",
+    r"p.?val(ue)?|padj|fdr|score|[lu]?lo[dq])(?![a-z])",
     re.I,
 )
 _MEASURE = re.compile(

@@ -75,6 +75,8 @@ def parse_lines(
     check_fits(origin, len(texts) * (_BYTES_PER_CELL * head.width + _BYTES_PER_TEXT * words))
     names = {0} if options.as_text else typed - {1}
     marks = marks or _find_marks(origin, texts, names, separator, options)
+    first = [0, 1] if head.width > 1 and seen[0][0].isdecimal() else [0]  # after row numbers
+    typed = typed | {j for j in first if all(cells.is_dotted(row[j]) for row in seen)}
     frame = _parse(texts, separator, head.width, typed, marks, options.na_values)
     if len(frame) != len(texts):
         raise ValueError(f"{origin} has a quote that is never closed. Remove it.")

@@ -1,16 +1,18 @@
 """The column of sample IDs, in a table of values, of labels or of attributes."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from mvgraph.io import ids
 from mvgraph.io.excerpts import listing
 from mvgraph.io.ids import Names
-from mvgraph.io.tables.cells import is_padded
+from mvgraph.io.tables.cells import is_dotted, is_padded
 from mvgraph.io.tables.names import ID_HEADING
 from mvgraph.io.tables.table import Table
 
@@ -73,9 +75,22 @@ def _as_key(table: Table, j: int, *, headed: bool, leading: bool) -> Key | None:
     # In the first place, IDs that repeat are an error. Elsewhere such a column is something else.
     first = leading and (headed or running or (text and distinct > 0.5))
     unique = distinct > 0.9 and (headed or leading or len(table) > 3)
-    if first or (unique and (text or (whole and len(table.free) > 1))):
+    numbered = (whole or ((leading or headed) and _in_two_parts(top))) and len(table.free) > 1
+    if first or (unique and (text or numbered)):
         return Key(table, j, headed, text, running)
     return None
+
+
+def _in_two_parts(cells: list[str]) -> bool:
+    """Whether cells like 1.10 count within groups, or end in a zero that no fraction would keep."""
+    if len(cells) < 5 or not all(map(is_dotted, cells)) or len(set(cells)) < len(cells):
+        return False
+    groups, members = zip(*(cell.split(".") for cell in cells), strict=True)
+    if len(set(map(len, members))) > 1 and any(m.endswith("0") and int(m) for m in members):
+        return True
+    pairs = set(zip(groups, map(int, members), strict=True))
+    counted = sum(member == 1 or (group, member - 1) in pairs for group, member in pairs)
+    return len(set(groups)) > 1 and counted == len(cells)
 
 
 def _position(table: Table, choice: str | int) -> int:
@@ -99,6 +114,29 @@ def _distinct_whole(table: Table, free: list[int]) -> set[int]:
     telling = len(top) >= 30 or table.options.as_text
     found = [free[k] for k in whole[distinct] if telling or top[:, k].max() >= 100]
     return set(found if len(found) <= 3 else found[-1:])
+
+
+def coded_columns(table: Table, features: list[int], *, named: bool) -> list[int]:
+    """The columns of distinct whole numbers that are too regular for measurements.
+
+    Among rows that are `named` otherwise, only a lack of repeats in a narrow range counts.
+    """
+    if (size := len(table)) < 8 or table.turned or table.options.id_column is not None:
+        return []
+    top = table.numbers[:100, features]
+    whole = ((top == np.floor(top)) & (top >= 0)).all(axis=0)
+    distinct = whole & (np.diff(np.sort(top, axis=0), axis=0) > 0).all(axis=0)
+    found = []
+    for j in compress(features, distinct):
+        column = table.numbers[:, j]
+        low, high = column.min(), column.max()
+        # The chance that no two of so many measurements are equal, in any of the columns.
+        chance = whole.sum() * math.exp(-size * (size - 1) / (2 * (high - low + 1)))
+        one_length = whole.sum() == 1 and low >= 10_000 and len(f"{low:.0f}") == len(f"{high:.0f}")
+        regular = chance < 0.02 or (not named and (one_length or (column[1:] > column[:-1]).all()))
+        if regular and (np.diff(np.sort(column)) > 0).all():
+            found.append(j)
+    return found if len(found) <= min(3, len(features) / 2) else []  # many are ranks
 
 
 def offered(keys: list[Key]) -> list[Names]:

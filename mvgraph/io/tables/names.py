@@ -43,7 +43,17 @@ FEATURE_NAME = re.compile(
     rf"^chr\w+[:_-]\d|{FEATURE_ACCESSION.pattern}",
     re.I,
 )
-#: How the name of a row of statistics starts.
+#: Headings of numbers that may name a sample, and of those that tell where it was measured.
+CODE_HEADING = re.compile(rf"{ID_HEADING.pattern}|eid|mrn|record|accession|(?-i:N[or]\.?)", re.I)
+BATCH_HEADING = re.compile(
+    r"((.*[\W_])?(batch|plate)|(seq\w*[\W_]?)?(run|lane)|slide|site|cent(er|re)|cohort|"
+    rf"rep(licate)?|injection)({_CODE}|[\W_]?(num|order|date))?\W*",
+    re.I,
+)
+#: How the name of a row of an assay's limits starts, and that of a row of statistics.
+LIMIT_NAME = re.compile(
+    r"([lu]?lo[dq]|(lower |upper )?limit of|(detection|quanti\w+) limit)s?(?![^\W_]).*", re.I
+)
 SUMMARY_NAME = re.compile(
     r"((grand |sub)?totals?|sum|mean|average|avg|median|sd|std(ev)?|sem|cv|min|max|n|count)\b\D*",
     re.I,

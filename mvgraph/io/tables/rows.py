@@ -10,9 +10,9 @@ from mvgraph.io.contents import Contents, Part
 from mvgraph.io.excerpts import listing, spaced
 from mvgraph.io.ids import cut
 from mvgraph.io.tables.cells import is_marked, rare_spellings
-from mvgraph.io.tables.keys import Key, counts
+from mvgraph.io.tables.keys import Key, coded_columns, counts
 from mvgraph.io.tables.labels import attribute, label_series
-from mvgraph.io.tables.names import SUMMARY_NAME, has_digit
+from mvgraph.io.tables.names import BATCH_HEADING, CODE_HEADING, LIMIT_NAME, SUMMARY_NAME, has_digit
 from mvgraph.io.tables.table import Table, matches
 
 
@@ -36,7 +36,9 @@ def read_rows(table: Table, key: Key | None, keys: list[Key], classes: Any) -> C
         columns = pd.Index([names[j] for j in features], dtype=object) if table.header else None
         numbered = key is not None and key.running and not key.headed and counts(table, key.column)
         first = 0 if options.id_column is None else None  # unless the user has chosen another
-        values = _values(table, features, [k.column for k in keys if k.headed or k.column == first])
+        codes = [k.column for k in keys if k.headed or k.column == first]
+        codes += coded_columns(table, features, named=key is not None and not key.running)
+        values = _values(table, features, codes)
         part = Part(table.name, table.origin, values, ids, columns, options, numbered, table.turned)
         contents.parts = [part]
     elif contents.labels is None and not contents.obs and not _all_skipped(table):
@@ -55,7 +57,7 @@ def _remark_on_summaries(table: Table, ids: pd.Index) -> None:
     """Totals at the top, or under each group, stand out among numbered samples."""
     if table.options.closing_rows != 0 and np.mean([*map(has_digit, spaced(ids, 20))]) > 0.7:
         worded = [name for name in ids.tolist() if not name[-1].isdecimal()]
-        if found := [*map(repr, filter(SUMMARY_NAME.fullmatch, worded))]:
+        if found := [repr(n) for n in worded if SUMMARY_NAME.fullmatch(n) or LIMIT_NAME.match(n)]:
             table.remarks.append(
                 f"kept {listing(found, 6)} among the samples, so delete any summary"
             )
@@ -95,7 +97,7 @@ def _features(table: Table, key: Key | None, keys: list[Key], classes: Any) -> l
     return [j for j in columns if j not in spare]
 
 
-def _values(table: Table, features: list[int], headed: list[int]) -> np.ndarray | pd.DataFrame:
+def _values(table: Table, features: list[int], codes: list[int]) -> np.ndarray | pd.DataFrame:
     """The features as an array or, if some are categories, as a DataFrame."""
     options, names, fitted = table.options, table.names, table.options.fitted
     given = {j for j in features if names[j] in options.categories or fitted.get(names[j])}
@@ -106,7 +108,7 @@ def _values(table: Table, features: list[int], headed: list[int]) -> np.ndarray 
     values = table.values(numeric)
     doubts = {}
     if not options.allow_empty_views:
-        doubts = {names[j]: why for j in numeric if (why := _doubt(table, j, headed))}
+        doubts = {names[j]: why for j in numeric if (why := _doubt(table, j, codes))}
     if not texts and not doubts:
         return values
 
@@ -124,16 +126,26 @@ def _values(table: Table, features: list[int], headed: list[int]) -> np.ndarray 
     return frame
 
 
-def _doubt(table: Table, j: int, headed: list[int]) -> str | None:
+def _doubt(table: Table, j: int, codes: list[int]) -> str | None:
     """Why a column of numbers may be no feature."""
-    if table.names[j] in table.options.keep_columns:
+    if (name := table.names[j]) in table.options.keep_columns:
         return None
-    if j in headed:
-        return "may hold further IDs"
-    if is_class_name(table.names[j]) and table.is_whole(j):
+    if j in codes:
+        return "may hold IDs"
+    if name[-1:].isdecimal():  # none of the headings below does, and most features' names do
+        return None
+    if is_class_name(name) and table.is_whole(j):
         few = len(set(table.cells(j))) <= min(MOST_LEVELS, len(table) / 2)
         return "holds numbers that may be the samples' classes" if few else None
+    batch = BATCH_HEADING.fullmatch(name)
+    if (batch or CODE_HEADING.fullmatch(name)) and table.is_whole(j) and not _is_tally(table, j):
+        return "holds numbers that may be the samples' batches" if batch else "may hold IDs"
     return None
+
+
+def _is_tally(table: Table, j: int) -> bool:
+    """Whether a column has zeros in a table full of them, as counts of the word "run" have."""
+    return bool((table.numbers[:, j] == 0).any() and (spaced(table.numbers, 20) == 0).mean() > 0.5)
 
 
 def _levels(table: Table, j: int) -> list[str | None]:

@@ -109,7 +109,7 @@ class Sides:
             rows = np.nanvar(down) - noise / len(block)
             columns = np.nanvar(across) - noise / len(x)
         by_chance = noise * max(0.25, 4 / len(block))
-        return Levels(rows > max(2 * columns, by_chance), columns < noise / 20)
+        return Levels(bool(rows > max(2 * columns, by_chance)), bool(columns < noise / 20))
 
 
 def _centred(rows: np.ndarray) -> bool:
