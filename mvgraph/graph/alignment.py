@@ -32,7 +32,10 @@ def align(views: Sequence[View]) -> tuple[pd.Index, list[np.ndarray]]:
     # A default index only counts rows: joining on it would pair unrelated samples.
     counted = all(isinstance(i, pd.RangeIndex) and (i.start, i.step) == (0, 1) for _, i in indexes)
     if len(indexes) == len(views) and not counted:
-        ids = indexes[0][1].append([index for _, index in indexes[1:]]).unique()
+        ids = indexes[0][1]
+        if all(index.dtype == ids.dtype and index.equals(ids) for _, index in indexes):
+            return ids, [np.arange(len(ids))] * len(views)
+        ids = ids.append([index for _, index in indexes[1:]]).unique()
         return ids, [ids.get_indexer(index) for _, index in indexes]
 
     size = views[0].values.shape[0]

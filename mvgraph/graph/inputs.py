@@ -111,9 +111,8 @@ def place_view(
     check_memory(what, size, "Give fewer samples or features, or a sparse matrix.")
     kept = np.flatnonzero(allowed[rows])
     values = view.values if len(kept) == len(rows) and not sparse else view.values[kept]
-    nans = (values != values).sum(axis=1)
     nonzeros = (values != 0).sum(axis=1)
-    present = nans < width
+    present = ~blank_rows(values)
     if zero_rows is None:
         _refuse_ambiguous_zeros(view.name, nonzeros[present], width)
     if zero_rows == "missing":
@@ -134,6 +133,15 @@ def place_view(
     x = np.zeros((len(allowed), width), np.float64 if float64 else np.float32)
     x[rows[kept]] = values
     return torch.from_numpy(x), torch.from_numpy(observed)
+
+
+def blank_rows(values: Any) -> np.ndarray:
+    """For each row of a dense or sparse matrix, whether it is all NaN."""
+    if sp.issparse(values):
+        return (values != values).sum(axis=1) == values.shape[1]
+    blank = np.isnan(values[:, 0])
+    blank[blank] = np.isnan(values[blank]).all(axis=1)
+    return blank
 
 
 def _needs_float64(values: np.ndarray) -> bool:
@@ -165,11 +173,15 @@ def _refuse_ambiguous_zeros(name: str, nonzeros: np.ndarray, width: int) -> None
         )
 
 
+def overflows(values: np.ndarray) -> bool:
+    """Whether any of these floats is infinite in float32."""
+    ends = (extreme.reduce(values, axis=None, initial=0) for extreme in (np.fmin, np.fmax))
+    return bool(max(map(abs, ends)) > _FLOAT32_MAX)
+
+
 def _refuse_overflow(view: View, kept: np.ndarray, values: Any) -> None:
-    if values.dtype.kind != "f":
-        return
-    too_large = (values > _FLOAT32_MAX) + (values < -_FLOAT32_MAX)
-    if too_large.sum():
+    if values.dtype.kind == "f" and overflows(values.data if sp.issparse(values) else values):
+        too_large = (values > _FLOAT32_MAX) + (values < -_FLOAT32_MAX)
         row, column = (int(axis[0]) for axis in too_large.nonzero())
         place = int(kept[row]) if view.ids is None else view.ids.tolist()[kept[row]]
         name = column if view.columns is None else view.columns.tolist()[column]

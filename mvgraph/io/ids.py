@@ -24,7 +24,8 @@ def best_share(own: Sequence[Names], others: Sequence[Names]) -> float:
     """The largest share of the shorter list that one of `own` and one of `others` both have."""
     best = 0.0
     for a, b in product(own, others):
-        if (best := max(best, len(a & b) / max(1, min(len(a), len(b))))) >= 0.5:
+        shared = len(a) if a == b else len(a & b)  # which spares building a set
+        if (best := max(best, shared / max(1, min(len(a), len(b))))) >= 0.5:
             break
     return best
 

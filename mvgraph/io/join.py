@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
+from mvgraph.graph.inputs import blank_rows
 from mvgraph.io.contents import Part
 from mvgraph.io.ids import loosely, refuse_repeated, suggest_pattern
 
@@ -42,7 +43,10 @@ def without_blank_samples(parts: list[Part]) -> tuple[list[Part], list[str]]:
     indexes = [part.ids for part in parts if part.ids is not None]
     if len(indexes) < len(parts):
         return parts, []
-    empty = [np.asarray(pd.isna(part.values)).all(axis=1) for part in parts]
+    empty = [
+        x.isna().to_numpy().all(axis=1) if isinstance(x, pd.DataFrame) else blank_rows(x)
+        for x in (part.values for part in parts)
+    ]
     if not any(map(np.any, empty)) or any(map(np.all, empty)):
         return parts, []
     seen = set().union(*(ids[~flags] for ids, flags in zip(indexes, empty, strict=True)))

@@ -191,6 +191,13 @@ def test_a_truncated_gzip_file_is_damaged(tmp_path):
         mvg.read(tmp_path / "t.csv.gz")
 
 
+def test_columns_kept_as_typed_stay_in_their_places(write):
+    path = write("t.csv", "x,y,id,z\n0.5,1 000,007,2 000\n1.5,3 000,008,4 000\n")
+    graph = mvg.read(path)
+    assert graph.sample_ids.tolist() == ["007", "008"]
+    assert graph.to_views()["t"].tolist() == [[0.5, 1000, 2000], [1.5, 3000, 4000]]
+
+
 def test_a_word_far_down_keeps_the_numbers_above_it(write, assert_views):
     rows = 300_000  # pandas parses so many in several batches, of which only the last has a word
     path = write("t.csv", "a;b\n" + "0,5;1\n" * rows + "?;2\n")

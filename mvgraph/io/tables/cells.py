@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,13 +78,19 @@ def as_text(value: Any, decimal: str = ".") -> str:
 
 
 def split_frame(
-    frame: pd.DataFrame, marks: Marks, options: Options
+    frame: pd.DataFrame, typed: dict[int, Row], marks: Marks, options: Options
 ) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-    """All cells as numbers, and as text the columns that hold more. It alters `frame`."""
-    others = [j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]
-    stored = frame.take(others, axis=1).to_numpy(dtype=object, na_value="").ravel("F").tolist()
-    texts = [x.strip() if isinstance(x, str) else as_text(x, marks.decimal) for x in stored]
-    frame.isetitem(others, to_numbers(texts, marks).reshape(-1, len(frame)).T)
+    """All cells as numbers, and as text the `typed` columns and those that hold more than numbers.
+
+    It alters `frame`, whose own cells in the `typed` columns are not looked at.
+    """
+    texts = list(map(str.strip, chain(*typed.values())))
+    if rest := [j for j, t in enumerate(frame.dtypes) if t.kind not in "biuf" and j not in typed]:
+        stored = frame.take(rest, axis=1).to_numpy(dtype=object, na_value="").ravel("F").tolist()
+        texts += [x.strip() if isinstance(x, str) else as_text(x, marks.decimal) for x in stored]
+    others = [*typed, *rest]
+    converted = to_numbers(texts, marks).reshape(-1, len(frame))
+    frame.isetitem(sorted(others), converted[np.argsort(others)].T)  # it wants them in order
     numbers = np.require(frame.to_numpy(dtype=np.float64), requirements="W")
     for unknown in to_numbers(list(options.na_values), marks):
         numbers[numbers == unknown] = np.nan

@@ -77,11 +77,11 @@ def parse_lines(
     marks = marks or _find_marks(origin, texts, names, separator, options)
     first = [0, 1] if head.width > 1 and seen[0][0].isdecimal() else [0]  # after row numbers
     typed = typed | {j for j in first if all(cells.is_dotted(row[j]) for row in seen)}
-    frame = _parse(texts, separator, head.width, typed, marks, options.na_values)
+    frame, as_typed = _parse(texts, separator, head.width, typed, marks, options.na_values)
     if len(frame) != len(texts):
         raise ValueError(f"{origin} has a quote that is never closed. Remove it.")
 
-    numbers, columns = cells.split_frame(frame, marks, options)
+    numbers, columns = cells.split_frame(frame, as_typed, marks, options)
     table = Table(name, origin, options, head.names, numbers, columns, np.array(places))
     header = f"header in line {head.line}" if head.names else "no header"
     table.notes = [header, f"values from line {places[0]}", f"decimal mark {marks.decimal!r}"]
@@ -189,7 +189,9 @@ def _find_marks(
 
 def _parse(
     texts: Sequence[str], separator: str, width: int, names: set[int], marks: Marks, unknown: Any
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, dict[int, Row]]:
+    """The cells as pandas reads them, but those of the columns of `names` apart, as typed."""
+    typed: dict[int, Row] = {j: [] for j in sorted(names)}
     grouped = marks.thousands and _well_grouped("\n".join(texts), separator, marks.thousands)
     body = io.BytesIO()
     for i in range(0, len(texts), 100):  # which spares a copy of the whole text
@@ -197,20 +199,20 @@ def _parse(
     data = body.getvalue()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # of words among numbers
-        return pd.read_csv(
+        frame = pd.read_csv(
             io.BytesIO(data),
             sep=separator,
             decimal=marks.decimal,
             thousands=marks.thousands if grouped else None,
             header=None,
             usecols=range(width),
-            # A space, stripped later, keeps pandas from taking a sample "NA" for unknown.
-            converters=dict.fromkeys(names, " ".__add__),
+            converters={j: column.append for j, column in typed.items()},
             na_values=[*cells.NO_LEVEL, *unknown],
             keep_default_na=False,
             skipinitialspace=b" " in data,  # it slows the parser by a third
             low_memory=len(data) > 2**23,  # a small table is parsed faster in one piece
         )
+    return frame, typed
 
 
 def _well_grouped(body: str, separator: str, mark: str) -> bool:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
@@ -107,13 +106,21 @@ def _position(table: Table, choice: str | int) -> int:
 def _distinct_whole(table: Table, free: list[int]) -> set[int]:
     """The columns of distinct whole numbers; of a table of counts, which has many, the last."""
     top = table.numbers[:100, free]
-    whole = np.flatnonzero(((top == np.floor(top)) & (top >= 0)).all(axis=0))
-    rising = np.sort(top[:, whole], axis=0)
-    distinct = (rising[1:] > rising[:-1]).all(axis=0)
     # A few small measurements are distinct, and recur, by chance.
     telling = len(top) >= 30 or table.options.as_text
-    found = [free[k] for k in whole[distinct] if telling or top[:, k].max() >= 100]
+    found = [free[k] for k in _distinct(top, _whole(top)) if telling or top[:, k].max() >= 100]
     return set(found if len(found) <= 3 else found[-1:])
+
+
+def _whole(x: np.ndarray) -> np.ndarray:
+    """The columns that hold only whole numbers from 0."""
+    return np.flatnonzero(((x == np.floor(x)) & (x >= 0)).all(axis=0))
+
+
+def _distinct(x: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Those of the columns in which no number repeats."""
+    rising = np.sort(x[:, columns], axis=0)
+    return columns[(rising[1:] > rising[:-1]).all(axis=0)]
 
 
 def coded_columns(table: Table, features: list[int], *, named: bool) -> list[int]:
@@ -124,17 +131,17 @@ def coded_columns(table: Table, features: list[int], *, named: bool) -> list[int
     if (size := len(table)) < 8 or table.turned or table.options.id_column is not None:
         return []
     top = table.numbers[:100, features]
-    whole = ((top == np.floor(top)) & (top >= 0)).all(axis=0)
-    distinct = whole & (np.diff(np.sort(top, axis=0), axis=0) > 0).all(axis=0)
-    found = []
-    for j in compress(features, distinct):
+    whole, found = _whole(top), []
+    for j in (features[k] for k in _distinct(top, whole)):
         column = table.numbers[:, j]
         low, high = column.min(), column.max()
+        if not np.isfinite(high):  # an ID is never unknown
+            continue
         # The chance that no two of so many measurements are equal, in any of the columns.
-        chance = whole.sum() * math.exp(-size * (size - 1) / (2 * (high - low + 1)))
-        one_length = whole.sum() == 1 and low >= 10_000 and len(f"{low:.0f}") == len(f"{high:.0f}")
+        chance = len(whole) * math.exp(-size * (size - 1) / (2 * (high - low + 1)))
+        one_length = len(whole) == 1 and low >= 10_000 and len(f"{low:.0f}") == len(f"{high:.0f}")
         regular = chance < 0.02 or (not named and (one_length or (column[1:] > column[:-1]).all()))
-        if regular and (np.diff(np.sort(column)) > 0).all():
+        if regular and table.is_whole(j) and len(np.unique(column)) == size:
             found.append(j)
     return found if len(found) <= min(3, len(features) / 2) else []  # many are ranks
 

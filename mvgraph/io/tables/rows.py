@@ -91,7 +91,7 @@ def _features(table: Table, key: Key | None, keys: list[Key], classes: Any) -> l
     if options.fitted and any(names[j] in options.fitted for j in columns):
         spare.update(j for j in table.text_columns if names[j] not in options.fitted)
     elif not options.allow_empty_views and len(table) > 1:  # one word for all says nothing
-        constant = (j for j in table.text_columns if len(set(table.typed[j])) == 1)
+        constant = (j for j in table.text_columns - {naming} if len(set(table.typed[j])) == 1)
         spare.update(j for j in constant if names[j] not in options.categories)
     table.leave_out_columns(spare.intersection(columns))
     return [j for j in columns if j not in spare]

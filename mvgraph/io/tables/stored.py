@@ -112,7 +112,7 @@ def read_parquet(path: Path, name: str, options: Options) -> Table:
     for j, dtype in enumerate(frame.dtypes):  # long IDs have more digits than a float
         if dtype.kind in "iu" and (frame.iloc[:, j].abs() > 2**53).any():
             frame.isetitem(j, frame.iloc[:, j].astype(object))
-    numbers, typed = split_frame(frame, Marks("."), options)
+    numbers, typed = split_frame(frame, {}, Marks("."), options)
     for j in (j for j in typed if any(map(is_padded, typed[j][:200]))):
         numbers[:, j] = np.nan  # such text is no number
     header = [str(column) for column in frame.columns]

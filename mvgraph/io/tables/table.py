@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mvgraph.graph.inputs import overflows
 from mvgraph.io.excerpts import listing
 from mvgraph.io.options import Options
 from mvgraph.io.tables.cells import MISSING, NO_LEVEL, OTHER_MARK, as_text, is_marked
-
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 def matches(name: str, patterns: Collection[str]) -> bool:
@@ -85,7 +84,8 @@ class Table:
         """A column as text, under its name."""
         if j not in self.typed:
             self.typed[j] = np.array([*map(as_text, self.numbers[:, j].tolist())], dtype=object)
-        return pd.Index(self.typed[j], dtype=object, name=self.names[j] if self.header else None)
+        name = self.names[j] if self.header else None
+        return pd.Index(self.typed[j], dtype=object, name=name, copy=False)
 
     def levels(self, j: int) -> list[str | None]:
         """A column as text, with None where it is unknown."""
@@ -127,9 +127,8 @@ class Table:
             raise ValueError(self._not_numbers(spoilt))
         in_one_run = columns and columns == list(range(columns[0], columns[-1] + 1))
         values = self.numbers[:, slice(columns[0], columns[-1] + 1) if in_one_run else columns]
-        ends = (extreme.reduce(values, axis=None, initial=0) for extreme in (np.fmin, np.fmax))
-        if max(map(abs, ends)) > _FLOAT32_MAX:
-            i, k = np.argwhere(abs(values) > _FLOAT32_MAX)[0].tolist()
+        if overflows(values):
+            i, k = np.argwhere(abs(values) > np.finfo(np.float32).max)[0].tolist()
             raise ValueError(
                 f"{self._place(i, columns[k])}: {values[i, k]} is not finite in float32. Leave the "
                 "cell empty if it is unknown."
