@@ -430,6 +430,18 @@ ASKING = {
         [amid(X, "Batch", [1, 2] * 5)],
     ),
     "a detection limit": ({"a.csv": csv(closed(X, "LOD"), "id")}, 0, [X]),
+    "a limit below numbers": ({"a.csv": csv(closed(by_number(X), "LOD"), "id")}, 0, [by_number(X)]),
+    "limits among the samples": (
+        {"a.txt": in_columns(amid(X.T, "LOD", X.min()).T, "Geneid")},
+        0,
+        [X],
+    ),
+    "batches in a row": ({"a.txt": in_columns(X.assign(Batch=[1, 2] * 5), "Geneid")}, 0, [X]),
+    "dotted IDs after row numbers": (
+        {"a.csv": counted(X.set_axis(DOTTED["as typed"]), "", "tag")},
+        0,
+        [X.set_axis(DOTTED["as typed"])],
+    ),
     "a sample called LOD": ({"a.csv": csv(closed(X, "LOD"), "id")}, 1, [closed(X, "LOD")]),
     "limits below names": ({"a.csv": csv(closed(NAMED, "LOD (3 SD)", "LLOQ", "Lot"))}, 0, [NAMED]),
     "stale totals below names": ({"a.csv": csv(closed(NAMED, "Total", "Mean"))}, 0, [NAMED]),
@@ -627,6 +639,11 @@ def test_summaries_among_the_samples_are_named(write):
     rows = [X.sum().to_frame("Total").T, X[:5], X[:5].mean().to_frame("Mean of WT").T, X[5:]]
     with pytest.warns(UserWarning, match="kept 'Total', 'Mean of WT' among the samples"):
         mvg.read(write("a.csv", csv(pd.concat(rows), "id")))
+
+
+def test_a_limit_above_the_samples_is_named(write):
+    with pytest.warns(UserWarning, match="kept 'LOD' among the samples"):
+        mvg.read(write("a.csv", csv(closed(X, "LOD")[::-1], "id")))
 
 
 def test_a_list_of_mutations_is_no_matrix(write):

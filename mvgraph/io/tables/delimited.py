@@ -7,7 +7,6 @@ import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,7 +76,7 @@ def parse_lines(
     marks = marks or _find_marks(origin, texts, names, separator, options)
     first = [0, 1] if head.width > 1 and seen[0][0].isdecimal() else [0]  # after row numbers
     typed = typed | {j for j in first if all(cells.is_dotted(row[j]) for row in seen)}
-    frame, as_typed = _parse(texts, separator, head.width, typed, marks, options.na_values)
+    frame, as_typed = _parse(texts, separator, head.width, typed, marks, options)
     if len(frame) != len(texts):
         raise ValueError(f"{origin} has a quote that is never closed. Remove it.")
 
@@ -188,7 +187,12 @@ def _find_marks(
 
 
 def _parse(
-    texts: Sequence[str], separator: str, width: int, names: set[int], marks: Marks, unknown: Any
+    texts: Sequence[str],
+    separator: str,
+    width: int,
+    names: set[int],
+    marks: Marks,
+    options: Options,
 ) -> tuple[pd.DataFrame, dict[int, Row]]:
     """The cells as pandas reads them, but those of the columns of `names` apart, as typed."""
     typed: dict[int, Row] = {j: [] for j in sorted(names)}
@@ -207,7 +211,7 @@ def _parse(
             header=None,
             usecols=range(width),
             converters={j: column.append for j, column in typed.items()},
-            na_values=[*cells.NO_LEVEL, *unknown],
+            na_values=[*cells.NO_LEVEL, *options.na_values],
             keep_default_na=False,
             skipinitialspace=b" " in data,  # it slows the parser by a third
             low_memory=len(data) > 2**23,  # a small table is parsed faster in one piece
