@@ -33,7 +33,8 @@ def canonical_order(graph: MultiViewGraph) -> tuple[Tensor, list[int]]:
 def _projection(x: np.ndarray) -> np.ndarray:
     fill = column_means(x)
     mean, variance, low, high = summarize(fill_cells(part, fill) for part in in_parts(x))
-    direction = np.random.default_rng(0).normal(size=x.shape[1])
-    direction /= np.where(high > low, np.sqrt(variance), np.inf)
+    direction = np.random.default_rng(0).normal(size=(x.shape[1],)) / np.where(
+        high > low, np.sqrt(variance), np.inf
+    )
     parts = [product(fill_cells(part, fill), direction) for part in in_parts(x)]
     return np.concatenate(parts) - (mean * direction).sum()

@@ -59,8 +59,8 @@ def find_structure(x: Any, flags: np.ndarray, *, weigh: bool) -> Structure:
         noise, noise_flags = rest[~flags[rest]], rest[flags[rest]]
         gains[noise] = min(1, (_NOISE_COLUMNS / max(len(noise), 1)) ** 0.5)
         gains[noise_flags] = min(0.5, (telling.sum() / max(len(noise_flags), 1)) ** 0.5)
-        if len(noise) > 3 * telling.sum():  # a lone column's gaps set its scale, not its spread
-            gains[common] *= np.where(telling & ~partnered, gaps.clip(max=_MOST_GAIN), 1)
+        # A lone column's gaps should set its scale, and not its spread.
+        gains[common] *= np.where(telling & ~partnered, gaps.clip(max=_MOST_GAIN), 1)
     return Structure(whole, gains)
 
 
@@ -87,12 +87,16 @@ def _strength(x: Any, mean: np.ndarray, variance: np.ndarray, blocks: np.ndarray
         z, centre = map_cells(x, np.divide, deviation), mean / deviation
     else:
         z, centre = ((x - mean) / deviation).astype(np.float32), 0 * mean
+    # One row that has nearly every flag would else make all of them correlate.
+    norms = (z * z).sum(axis=1) - 2 * product(z, centre.astype(z.dtype)) + np.square(centre).sum()
+    votes = np.minimum(1, 2 * np.quantile(norms, 0.9) / np.maximum(norms, 1e-30))
     # Two levels of one category correlate by minus the product of these, which is no structure.
     odds = ((mean - low) / np.maximum(high - mean, 1e-30)).clip(0) ** 0.5
     v, value = np.random.default_rng(0).normal(size=width), 0.0
     for _ in range(12):
         v = (v / max(np.square(v).sum() ** 0.5, 1e-30)).astype(z.dtype)
-        image = product(z.T, product(z, v)) / size - centre * (centre * v).sum()
+        scores = (votes * (product(z, v) - (centre * v).sum())).astype(z.dtype)
+        image = (product(z.T, scores) - centre * scores.sum()) / size
         image += odds * (np.bincount(blocks, odds * v)[blocks] - odds * v)
         v, value = image, float((v * image).sum())
     noise = (1 + (width / size) ** 0.5) ** 2

@@ -89,16 +89,13 @@ def cluster_links(labels: Tensor, edge_index: Tensor, weight: Tensor, n_clusters
     return torch.stack(tables).view(-1, n_clusters, n_clusters) / weight.sum().clamp_min(1e-30)
 
 
-def neighbor_agreement(members: Tensor, expert: Expert) -> tuple[Tensor, Tensor]:
-    """``[P]`` share of a sample's neighbours that are in its cluster, and that share as Cohen's κ.
-
-    `members` are one-hot beliefs.
-    """
+def neighbor_kappa(members: Tensor, expert: Expert) -> Tensor:
+    """``[P]`` Cohen's κ between a sample's cluster and its neighbours', from one-hot beliefs."""
     own = members[expert.rows]
     votes = expert.average(own.flatten(1)).view_as(own)
     chance = (own.mean(dim=0) * votes.mean(dim=0)).sum(dim=1)
     share = (own * votes).mean(dim=0).sum(dim=1)
-    return share, (share - chance) / (1 - chance + 1e-6)
+    return (share - chance) / (1 - chance + 1e-6)
 
 
 def compactness(members: Tensor, x: Tensor) -> Tensor:

@@ -67,7 +67,7 @@ def table_graph():
 
 
 def counts_graph():
-    """Raw counts, logged ones, words, one column, and correlated measurements with many NaN cells."""
+    """Raw counts, logged ones, words, one column, and measurements with many NaN cells."""
     rng = np.random.default_rng(0)
     y = rng.integers(3, size=72)
     rates = rng.lognormal(1, 1, 30) * rng.lognormal(0, 0.3, (3, 30))[y]

@@ -8,7 +8,7 @@ from mvgraph.nn.consensus import (
     Expert,
     cluster_links,
     compactness,
-    neighbor_agreement,
+    neighbor_kappa,
     refine_beliefs,
     sharpness,
 )
@@ -50,8 +50,7 @@ def test_kappa_and_compactness_agree_with_their_definitions():
     labels, partners, x = rng.integers(3, size=40), rng.permutation(40), rng.normal(size=(40, 4))
     members, rows = torch.eye(3)[labels][:, None], torch.arange(40)
     average = Propagation(torch.stack([torch.tensor(partners), rows]), torch.ones(40), 40)
-    share, kappa = neighbor_agreement(members, Expert(rows, average, 1.0))
-    assert share.item() == pytest.approx(np.mean(labels == labels[partners]))
+    kappa = neighbor_kappa(members, Expert(rows, average, 1.0))
     assert kappa.item() == pytest.approx(cohen_kappa_score(labels, labels[partners]), abs=1e-5)
     within = sum(np.cov(x[labels == c].T, bias=True) * (labels == c).sum() for c in range(3))
     expected = -np.linalg.slogdet(within + 0.3 * 40 * x.var(axis=0).mean() * np.eye(4))[1]

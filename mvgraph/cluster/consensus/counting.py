@@ -42,6 +42,7 @@ def gap_scores(survey: Survey, candidates: list[int]) -> pd.Series:
         labels = survey.joined_groups(k)
         return float(torch.special.entr(labels.bincount().double() / len(labels)).sum())
 
+    candidates = sorted({*candidates, survey.groups.count})
     place = candidates.index(survey.groups.count)
     return _series({k: score(k) for k in candidates[max(place - 20, 0) : place + _PATIENCE]})
 

@@ -13,6 +13,7 @@ from mvgraph._random import Seed
 from mvgraph.cluster import footprint
 from mvgraph.cluster.consensus.counting import gap_scores, searched_scores
 from mvgraph.cluster.consensus.graphs import WIDTH, Geometry, ViewGraphs
+from mvgraph.cluster.consensus.plain import are_plain, credited_weights, plain_survey
 from mvgraph.cluster.consensus.predictor import ConsensusPredictor
 from mvgraph.cluster.consensus.repeats import distinct_samples, find_places
 from mvgraph.cluster.consensus.search import PROPOSALS, Search
@@ -123,21 +124,29 @@ class GraphConsensus(Estimator):
         sample = order[subsample(everyone.mask[order], candidates[-1], generator)]
         survey = self._survey(everyone.take(sample), candidates, generator)
 
-        n_clusters, k_scores = candidates[0], None
-        if len(candidates) > 1:
-            k_scores = self._score_counts(survey, candidates, generator)
-            n_clusters = int(k_scores.idxmax())
-        found, beliefs, agreement = self._partition(survey, n_clusters, generator)
+        count, k_scores = survey.groups.count, None
+        if len(candidates) == 1:
+            chosen = plain_survey(survey, generator)
+            survey, plain = chosen or survey, chosen is not None
+        else:
+            allowed = count in candidates or isinstance(self.n_clusters, str)
+            plain = allowed and are_plain(survey, count, given=False)
+            if plain:
+                k_scores = gap_scores(survey, candidates)
+            else:
+                k_scores = self._score_counts(survey, candidates, generator)
+        n_clusters = candidates[0] if k_scores is None else int(k_scores.idxmax())
+        found, beliefs, agreement = self._partition(survey, n_clusters, plain, generator)
 
-        samples, rounds = survey.views.samples, 0
+        samples, whole = survey.views.samples, len(sample) == len(order)
         solved = Solution(
             samples, found.spaces, found.projection, found.graphs, found.fused, beliefs
         )
         if len(samples) < len(order):
-            solved = solved.extended(everyone, order, self.n_neighbors)
-            rounds = min(_FINAL_ROUNDS, self.n_rounds)
+            solved = solved.extended(everyone, order, self.n_neighbors, copies=whole)
+        rounds = 0 if whole else min(_FINAL_ROUNDS, self.n_rounds)
         solved = solved.in_given_order(view_order)
-        predictor, probabilities = solved.predictor(scaling, rounds, agreement)
+        predictor, probabilities = solved.predictor(scaling, rounds, agreement, plain=plain)
         weights = pd.Series(predictor.neighbors.view_weights, graph.views, name="weight")
         details = {"agreement_": agreement, "view_weights_": weights}
         clustering = Clustering(predictor, scaled, probabilities, solved.fused, k_scores, details)
@@ -158,8 +167,6 @@ class GraphConsensus(Estimator):
     def _score_counts(
         self, survey: Survey, candidates: list[int], generator: torch.Generator
     ) -> pd.Series:
-        if survey.groups.simple and survey.groups.count in candidates:
-            return gap_scores(survey, candidates)
         search = Search(
             survey.geometry(self.n_neighbors, survey.n_clusters, learn=self.learn_metric), generator
         )
@@ -171,18 +178,22 @@ class GraphConsensus(Estimator):
         return searched_scores(score, [k for k in candidates if k <= len(search.fused)])
 
     def _partition(
-        self, survey: Survey, n_clusters: int, generator: torch.Generator
+        self, survey: Survey, n_clusters: int, plain: bool, generator: torch.Generator
     ) -> tuple[Geometry, Tensor, float]:
         """The final geometry, the ``[N, K]`` beliefs, and the agreement of the proposals."""
         k, rounds = self.n_neighbors, self.n_rounds
-        if survey.groups.simple and survey.groups.count >= n_clusters:
-            beliefs = torch.nn.functional.one_hot(survey.joined_groups(n_clusters)).float()
+        if plain:
+            labels = survey.joined_groups(n_clusters)
+            survey.weights = credited_weights(survey, labels)
+            beliefs = torch.nn.functional.one_hot(labels).float()
             return survey.fit_metric(beliefs, k, power=0.5), beliefs, 1.0
 
         search = Search(survey.geometry(k, n_clusters, learn=self.learn_metric), generator)
         pool = search.propose(n_clusters, self.proposals, self.n_starts)
-        if survey.groups.count == n_clusters:
-            pool = torch.cat([pool, search.one_hot(survey.groups.labels[:, None], n_clusters)], 1)
+        if survey.groups.count >= n_clusters:
+            pool = torch.cat(
+                [pool, search.one_hot(survey.joined_groups(n_clusters)[:, None], n_clusters)], 1
+            )
         pool = search.refine(pool, rounds)
         beliefs, agreement = search.vote(pool)
         if self.learn_metric and len(survey.xs) > 1:  # a lone view would only confirm itself

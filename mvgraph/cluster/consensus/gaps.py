@@ -1,6 +1,8 @@
 """Plain groups: those that a real gap parts from each other, as anyone would see in a plot."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,15 +11,17 @@ from torch import Tensor
 
 from mvgraph._arrays import to_numpy
 from mvgraph._random import fixed_sample
+from mvgraph.cluster.consensus.proposals import join_pieces
 from mvgraph.cluster.kmeans import kmeans_runs
 from mvgraph.features.reduction import leading_axes
 from mvgraph.graph.patterns import rows_by_pattern
 
-_PIECES, _SMALLEST_PIECE = 40, 4
+_PIECES, _SMALLEST_PIECE = 40, 3
+_FEW_SAMPLES = 300  # among so few, k-means would mix clusters in its tiny pieces
 _GAP, _DIP = 0.25, 0.55  # the density between two groups, over the lower of their peaks
 _SURE = 2.8  # standard errors by which it must lie below that peak
 _LUMPY, _COMPONENTS, _JUDGED_ROWS, _SHUFFLES = 0.07, 6, 1000, 3
-_WIDE = 0.5  # of the distance between two centres: so wide an empty stretch needs few samples
+_WIDE = 0.4  # of the distance between two centres: so wide an empty stretch needs few samples
 _ENOUGH_GAPS = 6  # to a group's nearest, after which the farther ones need no test
 _FEWEST = 2  # samples of a piece that must have a view, for it to count
 _BINS = 12  # from one group's centre to the other's
@@ -33,25 +37,63 @@ class Groups:
     simple: bool  #: whether each group is one blob, and not several that overlap
 
 
-def find_groups(xs: list[Tensor], mask: Tensor, fewest: int, generator: torch.Generator) -> Groups:
+def find_groups(
+    xs: list[Tensor],
+    mask: Tensor,
+    fewest: int,
+    generator: torch.Generator,
+    cuts: Sequence[Tensor] = (),
+) -> Groups:
     """Cut the samples into many pieces, and join the nearest ones until a gap parts all the rest.
 
     `xs` are completed views, but only the positions in `mask` can show a gap. The pieces are at
-    least twice as many as `fewest`, and as the groups.
+    least twice as many as `fewest`, and as the groups. None has two labels of any of `cuts`.
     """
     joined, count = torch.cat(xs, dim=1), max(_PIECES, 2 * fewest)
     most = max(len(mask) // _SMALLEST_PIECE, min(2 * fewest, len(mask) // 2), 1)
     while True:
         count = min(count, most)
-        pieces = kmeans_runs(joined, count, 1, generator, rounds=5)[0][:, 0]
-        pieces = _linked_parts(mask, _by_observed(xs, mask, pieces))
-        labels, dipped = _Pieces(xs, mask, pieces).join()
+        if len(mask) <= _FEW_SAMPLES:
+            pieces = join_pieces(torch.arange(len(mask), device=mask.device), joined, count, "ward")
+        else:
+            pieces = kmeans_runs(joined, count, 1, generator, rounds=5)[0][:, 0]
+        pieces = torch.stack([_by_observed(xs, mask, pieces), *cuts], dim=1)
+        pieces = _linked_parts(mask, pieces.unique(dim=0, return_inverse=True)[1])
+        labels, dipped = _Pieces(xs, mask, pieces, cuts).join()
         if 2 * (labels.max() + 1) <= count or count == most:
             found, count = torch.as_tensor(labels).to(pieces), int(labels.max()) + 1
             limit = _LUMPY / 3 if dipped else _LUMPY  # a dip alone may be chance
             simple = count > 1 and _lumpiness(xs, mask, found, generator) < limit
             return Groups(found, count, simple)
         count *= 2
+
+
+def separated_groups(xs: list[Tensor], mask: Tensor, count: int) -> Groups | None:
+    """Ward's `count` clusters of a few samples, if each is clear of all the others.
+
+    Knowing their number, one needs less evidence than `find_groups` does.
+    """
+    if len(mask) > _FEW_SAMPLES:
+        return None
+    labels = join_pieces(
+        torch.arange(len(mask), device=mask.device), torch.cat(xs, 1), count, "ward"
+    )
+    pieces, pairs = _Pieces(xs, mask, labels), combinations(range(count), 2)
+    clear = all(_clearance(*pieces.positions(a, b)) > _WIDE / 2 for a, b in pairs)
+    return Groups(labels, count, True) if clear else None
+
+
+def residuals(x: Tensor, labels: Tensor) -> Tensor:
+    """Each row less the mean of its group."""
+    sizes = labels.bincount()
+    sums = x.new_zeros(len(sizes), x.shape[1]).index_add_(0, labels, x)
+    return x - sums[labels] / sizes[labels, None]
+
+
+def _clearance(left: np.ndarray, right: np.ndarray) -> float:
+    """The empty stretch between two groups' positions. One row, or its copies, is no group."""
+    real = all(len(side) and np.ptp(side) > 0.01 for side in (left, right))
+    return float(right.min() - left.max()) if real else 0.0
 
 
 def _by_observed(xs: list[Tensor], mask: Tensor, pieces: Tensor) -> Tensor:
@@ -108,7 +150,9 @@ def _lumpiness(xs: list[Tensor], mask: Tensor, labels: Tensor, generator: torch.
 class _Pieces:
     """Groups of samples, with each view's sum over each."""
 
-    def __init__(self, xs: list[Tensor], mask: Tensor, pieces: Tensor) -> None:
+    def __init__(
+        self, xs: list[Tensor], mask: Tensor, pieces: Tensor, cuts: Sequence[Tensor] = ()
+    ) -> None:
         self.labels = to_numpy(pieces.unique(return_inverse=True)[1])
         members = torch.nn.functional.one_hot(torch.as_tensor(self.labels)).to(xs[0])
         widths = torch.tensor([x.shape[1] for x in xs], device=mask.device)
@@ -118,6 +162,8 @@ class _Pieces:
         self.x, self.mask = to_numpy(x * known), to_numpy(mask)
         self.sums, self.counts = (to_numpy(members.T @ v) for v in (x * known, known.to(x)))
         self.sizes = to_numpy(members.sum(dim=0))
+        # Pieces on the same side of every cut are nearer, and so are joined first.
+        x = torch.cat([x, *(x.abs().max() * cut[:, None] * 10 for cut in cuts)], dim=1)
         self.centres = to_numpy(members.T @ x) / self.sizes[:, None]
 
     def join(self) -> tuple[np.ndarray, bool]:
@@ -149,7 +195,7 @@ class _Pieces:
         distances[a] = np.inf
         return distances
 
-    def _positions(self, a: int, b: int) -> list[np.ndarray]:
+    def positions(self, a: int, b: int) -> list[np.ndarray]:
         """Each group's positions on the line from a's centre, at 0, to b's, at 1.
 
         Each is left out of its own centre: in many dimensions, it would else make a gap of any cut.
@@ -174,10 +220,8 @@ class _Pieces:
 
     def _valley(self, a: int, b: int) -> float:
         """The least density between two groups over the lower peak, if surely below it; else 1."""
-        left, right = self._positions(a, b)
-        # Copies of one row have no spread, and are no evidence.
-        real = all(len(side) >= _SMALLEST_PIECE and np.ptp(side) > 0.01 for side in (left, right))
-        if real and right.min() - left.max() > _WIDE:
+        left, right = self.positions(a, b)
+        if _clearance(left, right) > _WIDE + 0.1 * (min(len(left), len(right)) < 4):
             return 0.0
         bins = np.floor(np.concatenate([left, right]) * _BINS + _BINS // 2)
         bins = bins[(bins >= 0) & (bins < 2 * _BINS)].astype(np.int64)

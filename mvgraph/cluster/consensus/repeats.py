@@ -29,7 +29,9 @@ def find_places(xs: list[Tensor], mask: Tensor) -> tuple[Tensor, bool]:
         bunched = jumps.amax(dim=1) > _JUMP
         if bunched.float().mean() > 0.5:
             widths = nearest.gather(1, 2 + jumps.argmax(dim=1, keepdim=True))[bunched]
-            radius = max(radius, 2 * float(widths.median()))
+            radius = max(
+                radius, float(widths.median() * jumps.amax(dim=1)[bunched].median() ** 0.5)
+            )
     exact, asking, runs = radius == _EXACT, own, own
     if exact:  # identical samples are adjacent in the canonical order, so the first asks for all
         starts = distances.rows.diff(dim=0, prepend=distances.rows[:1] + 1).norm(dim=1) >= _EXACT

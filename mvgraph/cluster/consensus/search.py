@@ -12,12 +12,13 @@ from mvgraph._arrays import to_numpy
 from mvgraph.cluster.consensus import proposals
 from mvgraph.cluster.consensus.graphs import Geometry
 from mvgraph.cluster.consensus.links import Links
+from mvgraph.cluster.consensus.repeats import pooled_over_copies
 from mvgraph.cluster.kmeans import kmeans_runs
 from mvgraph.nn.consensus import (
     all_filled,
     cluster_links,
     compactness,
-    neighbor_agreement,
+    neighbor_kappa,
     refine_beliefs,
     sharpness,
 )
@@ -25,6 +26,7 @@ from mvgraph.nn.consensus import (
 #: The kinds of proposal, and how many partitions each gives for one start.
 PROPOSALS = {"merged": 2 * len(proposals.LINKAGES), "spectral": 2}
 _PIECE_ROUNDS = 3
+_SAME = 1e-6  # a distance in the embedding
 _KAPPA_WEIGHT, _CUT_WEIGHT, _CRUMB_WEIGHT = 0.6, 2.0, 5.0  # in the score, beside 1 for compactness
 
 
@@ -81,23 +83,25 @@ class Search:
         return self._embeddings
 
     def refine(self, beliefs: Tensor, rounds: int) -> Tensor:
-        return refine_beliefs(beliefs, self.experts, rounds)
+        """Copies of a sample end with the same beliefs, so none is a cluster's only member."""
+        refined = refine_beliefs(beliefs, self.experts, rounds)
+        return pooled_over_copies(refined.flatten(1), self.fused, _SAME).view_as(beliefs)
 
     def score(self, beliefs: Tensor) -> Tensor:
         """``[P]`` how compact each partition is, and how well the views' neighbours agree with it.
 
-        Both count as z-scores among the partitions. A partition loses by the logarithm of the edges
-        that it cuts, and if it is one lump with crumbs, which amount to under K / 2 clusters. One
-        with an empty cluster comes last.
+        Both count as z-scores among the partitions. A partition also loses by log(1 − κ), and if it
+        is one lump with crumbs, which amount to under K / 2 clusters. One with an empty cluster
+        comes last.
         """
         members = self.one_hot(beliefs.argmax(dim=2), beliefs.shape[2])
-        found = [torch.stack(neighbor_agreement(members, expert)) for expert in self.experts]
+        found = [neighbor_kappa(members, expert) for expert in self.experts]
         weights = self.geometry.weights
-        inside, kappa = torch.stack(found, dim=2) @ (weights / weights.sum())
+        kappa = torch.stack(found, dim=1) @ (weights / weights.sum())
         score = _z_scores(compactness(members, self.fused)) + _KAPPA_WEIGHT * _z_scores(kappa)
         entropy = torch.special.entr(members.mean(dim=0)).sum(dim=1)
         crumbs = (math.log(beliefs.shape[2] / 2) - entropy).clamp_min(0)
-        score -= _CUT_WEIGHT * (1.001 - inside).log() + _CRUMB_WEIGHT * crumbs
+        score -= _CUT_WEIGHT * (1.01 - kappa).log() + _CRUMB_WEIGHT * crumbs
         return score - 100 * ~all_filled(beliefs)
 
     def count_score(self, beliefs: Tensor) -> float:

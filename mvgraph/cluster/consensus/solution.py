@@ -40,8 +40,11 @@ class Solution:
     fused: Tensor
     beliefs: Tensor  #: ``[N, K]``
 
-    def extended(self, everyone: Views, order: Tensor, k: int) -> "Solution":
-        """For all samples, in this `order`. A further one takes the beliefs of its nearest."""
+    def extended(self, everyone: Views, order: Tensor, k: int, *, copies: bool) -> "Solution":
+        """For all samples, in this `order`. A further one takes the beliefs of its nearest.
+
+        If they are all `copies` of these samples, the very nearest is enough.
+        """
         mask, present, n_clusters = everyone.mask[order], everyone.present[order], self.n_clusters
         xs = [self.spaces.project(v, x[order], present[:, v]) for v, x in enumerate(everyone.xs)]
         graphs = ViewGraphs(xs, mask, self.graphs.neighbors.view_weights, k, n_clusters)
@@ -50,7 +53,9 @@ class Solution:
 
         effort = replace(Effort.quick(), scan=Effort.quick().scan // 2, exact_rows=2000)
         anchors = MetricIndex(self.fused, _ANCHORS, "cosine", effort)
-        nearest = anchors(fused, fitting_k(_ANCHORS, len(self.samples), n_clusters))
+        nearest = anchors(
+            fused, 1 if copies else fitting_k(_ANCHORS, len(self.samples), n_clusters)
+        )
         beliefs = embedding_bag(nearest, self.beliefs, mode="mean")
         beliefs[order.argsort()[self.samples]] = self.beliefs
         return Solution(order, self.spaces, self.projection, graphs, fused, beliefs)
@@ -80,12 +85,13 @@ class Solution:
         return self.beliefs.shape[1]
 
     def predictor(
-        self, scaling: Scaling, rounds: int, confidence: float
+        self, scaling: Scaling, rounds: int, confidence: float, *, plain: bool
     ) -> tuple[ConsensusPredictor, Tensor]:
         """After so many more `rounds`: the predictor, and its probabilities for these samples."""
         experts, mask = self.graphs.experts(), self.graphs.neighbors.observed
         beliefs = refine_beliefs(self.beliefs[:, None], experts, rounds)[:, 0]
-        votes = self._votes(beliefs, experts, own_share=0)
+        # A few neighbours must not by chance outvote a gap.
+        votes = self._votes(beliefs, experts, own_share=0.25 if plain else 0)
         predictor = ConsensusPredictor(
             scaling,
             beliefs.device,

@@ -73,6 +73,12 @@ def cluster_metric(x: Tensor, beliefs: Tensor, power: float) -> Tensor:
     x, beliefs = (x - x.mean(dim=0)).double(), beliefs.double()
     sums, total = beliefs.T @ x, x.T @ x
     between = (sums / beliefs.sum(dim=0).clamp_min(1e-9)[:, None]).T @ sums
+    if power:  # it must not favour a direction in which the means differ only by chance
+        spread, axes = torch.linalg.eigh(between)
+        edge = (x.shape[1] ** 0.5 + len(sums) ** 0.5) ** 2 / len(x)
+        between = (
+            axes * spread.where(spread > edge * (total - between).diagonal().mean(), 0) @ axes.T
+        )
     return _metric(total, between, power)
 
 

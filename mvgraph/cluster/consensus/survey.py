@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from mvgraph.cluster.consensus.gaps import Groups, find_groups
+from mvgraph.cluster.consensus.gaps import Groups, find_groups, residuals
 from mvgraph.cluster.consensus.graphs import CLOSE_NEIGHBORS, Geometry, ViewGraphs
 from mvgraph.cluster.consensus.links import Links
 from mvgraph.cluster.consensus.proposals import join_pieces
@@ -21,6 +21,9 @@ from mvgraph.features.view_scaler import ViewScaler
 
 _OWN_SHARE = 0.1  # weight of a view's own edges in its metric: all that a lone view has
 _FARTHEST = 3.0  # times the distance from the centre that a tenth of the rows exceed
+_RELATED = 0.1  # the least agreement of views that are related
+_CLEARLY_LESS = 0.8
+_NARROW = 10  # columns
 _BLUR = 0.5  # of a column's step, at which two values make one hump
 
 
@@ -42,7 +45,14 @@ class Views:
 class Survey:
     """The views before any metric is learned: their neighbours, their weights and their gaps."""
 
-    def __init__(self, views: Views, n_clusters: int, generator: torch.Generator) -> None:
+    def __init__(
+        self,
+        views: Views,
+        n_clusters: int,
+        generator: torch.Generator,
+        weights: Tensor | None = None,
+    ) -> None:
+        """The views earn their `weights`, unless those are given."""
         self.views, self.n_clusters, mask = views, n_clusters, views.mask
         self.shrinkages = [
             noise_shrinkage(x[seen], scaler.axes is not None)
@@ -52,41 +62,55 @@ class Survey:
         self.xs = self.spaces(views.xs, views.present)
         graphs = ViewGraphs(self.xs, mask, [1.0] * len(self.xs), CLOSE_NEIGHBORS, n_clusters)
         self.links = list(map(Links.of_table, graphs.tables, graphs.neighbors.rows))
-        plain = [self._plain(v, generator) for v in range(len(self.xs))]
-        self.weights = self._weights(plain, graphs.tables, generator)
+        tamed = [self._tamed(v, generator) for v in range(len(self.xs))]
+        agreement = view_agreement(tamed, mask, graphs.tables)
+        strengths = agreement.new_tensor([scaler.strength for scaler in views.scalers])
+        weak = (earned_weights(agreement, strengths) < 1).nonzero().ravel().tolist()
+        # Beside other views, the gaps of a narrow one are lost among the noise of all columns.
+        narrow = [v for v, x in enumerate(tamed) if x.shape[1] <= _NARROW and len(tamed) > 1]
+        alone = {v: self._alone(v, tamed[v], generator) for v in sorted({*weak, *narrow})}
+        #: The views that would count for less than 1, but have a gap.
+        self.gapped = [v for v in weak if alone[v].max() > 0]
+        strengths[self.gapped] = strengths[self.gapped].clamp_min(1)  # a gap may lie in one column
+        self.weights = relative(
+            earned_weights(agreement, strengths) if weights is None else weights
+        )
+        #: Whether no two views agree, though most samples could show it.
+        self.unrelated = bool(agreement.max() < _RELATED and mask.sum(dim=1).median() > 1)
 
         weighted = ViewGraphs(self.xs, mask, self.weights.tolist(), CLOSE_NEIGHBORS, n_clusters)
         counted = (self.weights > LEAST_WEIGHT).nonzero().ravel().tolist()
         self.transferred = weighted.transferred
-        completed = complete_views(plain, mask, self.transferred)
+        completed = complete_views(tamed, mask, self.transferred)
         alike = [completed[v] * self.weights[v] for v in counted]
         #: The views that count, completed, in units in which columns are alike and not views.
         self.completed = [x * x.shape[1] ** 0.5 for x in alike]
-        self.groups = self._groups(alike, mask[:, counted], generator)
+        self.counted = mask[:, counted]
+        cuts = [alone[v] for v in narrow if v in counted and alone[v].max() > 0]
+        self.groups = self._groups(alike, cuts, generator)
         widths = [x.shape[1] for x in alike]
-        if not self.groups.simple and max(widths) > 4 * min(widths):
+        if max(widths) > 4 * min(widths):
             # The noise of narrow views can hide the gaps of a wide one.
-            other = self._groups(self.completed, mask[:, counted], generator)
-            self.groups = other if other.simple else self.groups
+            other = self._groups(self.completed, cuts, generator)
+            x = torch.cat(self.completed, dim=1)
+            left, before = (residuals(x, g.labels).square().sum() for g in (other, self.groups))
+            if other.simple and (not self.groups.simple or left < _CLEARLY_LESS * before):
+                self.groups = other
 
-    def _weights(
-        self, plain: list[Tensor], tables: list[Tensor], generator: torch.Generator
-    ) -> Tensor:
-        mask, scalers = self.views.mask, self.views.scalers
-        agreement = view_agreement(plain, mask, tables)
-        strengths = agreement.new_tensor([scaler.strength for scaler in scalers])
-        for v in (earned_weights(agreement, strengths) < 1).nonzero().ravel().tolist():
-            seen, steps = mask[:, v], scalers[v].steps
-            # A gap is structure too, unless it is one that any category has.
-            if steps is None or (steps > 0).mean() < 0.5:
-                alone = find_groups([plain[v][seen]], mask[seen][:, [v]], 2, generator)
-                strengths[v] = torch.inf if alone.count > 1 else strengths[v]
-        return relative(earned_weights(agreement, strengths))
+    def _alone(self, v: int, x: Tensor, generator: torch.Generator) -> Tensor:
+        """``[N]`` groups of view v by itself. The gaps that any category has do not count."""
+        seen, steps = self.views.mask[:, v], self.views.scalers[v].steps
+        labels = torch.zeros_like(seen, dtype=torch.long)
+        if steps is None or (steps > 0).mean() < 0.5:
+            labels[seen] = find_groups([x[seen]], seen[seen, None], 2, generator).labels
+        return labels
 
-    def _groups(self, xs: list[Tensor], mask: Tensor, generator: torch.Generator) -> Groups:
+    def _groups(self, xs: list[Tensor], cuts: list[Tensor], generator: torch.Generator) -> Groups:
         """A sample without any view that counts goes to the largest group."""
-        rows = mask.any(dim=1)
-        found = find_groups([x[rows] for x in xs], mask[rows], self.n_clusters, generator)
+        mask, rows = self.counted, self.counted.any(dim=1)
+        found = find_groups(
+            [x[rows] for x in xs], mask[rows], self.n_clusters, generator, [c[rows] for c in cuts]
+        )
         labels = found.labels.bincount().argmax().repeat(len(mask))
         return Groups(labels.masked_scatter(rows, found.labels), found.count, found.simple)
 
@@ -94,7 +118,7 @@ class Survey:
         """``[N]`` labels from joining the closest groups until so many are left."""
         return join_pieces(self.groups.labels, torch.cat(self.completed, 1), n_clusters, "ward")
 
-    def _plain(self, v: int, generator: torch.Generator) -> Tensor:
+    def _tamed(self, v: int, generator: torch.Generator) -> Tensor:
         """View v with a total variance of 1, no row far out, and no gap from one flag alone."""
         x, seen, scaler = self.views.xs[v], self.views.mask[:, v], self.views.scalers[v]
         x = x[seen]

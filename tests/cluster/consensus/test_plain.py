@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 import torch
+from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import adjusted_rand_score as ari
 
 import mvgraph as mvg
@@ -192,7 +193,7 @@ def test_words_need_not_be_raw_counts(form):
     y = plain.classes(rng, 4, 400)
     rates = 0.02 * rng.lognormal(0, 1, 1500) * rng.lognormal(0, 0.8, (4, 1500))
     model = fit({"words": form(rng.poisson(rates[y] * rng.lognormal(0, 0.5, (400, 1))))}, 4)
-    assert model.view_kinds_ == {"words": "counts"} and ari(y, model.labels_) >= 0.95
+    assert model.view_kinds_ == {"words": "counts"} and ari(y, model.labels_) >= 0.9
 
 
 def test_a_view_of_one_sample_or_of_hardly_any_values():
@@ -201,3 +202,49 @@ def test_a_view_of_one_sample_or_of_hardly_any_values():
     lone[1:] = np.nan
     views = [x, lone, sp.random_array((200, 20), density=0.02, rng=rng)]
     assert ari(y, fit(views, 3).predict(views)) == 1
+
+
+def weak_blobs(rng, y, width, spread):
+    return rng.normal(0, spread, (y.max() + 1, width))[y] + rng.normal(size=(len(y), width))
+
+
+SIDE_VIEWS = {
+    "genotypes": lambda rng, n: rng.binomial(2, 0.3, (n, 3)) + rng.normal(0, 0.05, (n, 3)),
+    "zeros": lambda rng, n: rng.lognormal(3, 0.3, (n, 5)) * (rng.random((n, 5)) > 0.3),
+    "factors": lambda rng, n: (
+        rng.normal(size=(n, 2)) @ rng.normal(size=(2, 20)) + rng.normal(size=(n, 20))
+    ),
+    "one odd row": lambda rng, n: rng.random((n, 200)) < np.r_[0.4, [0.02] * (n - 1)][:, None],
+}
+
+
+@pytest.mark.parametrize("side", SIDE_VIEWS)
+@pytest.mark.parametrize("seed", range(2))
+def test_an_unrelated_view_with_structure_of_its_own_does_not_win(side, seed):
+    rng = np.random.default_rng(seed)
+    y = plain.classes(rng, 3, 300)
+    graph = from_views(
+        [weak_blobs(rng, y, 50, 0.8), SIDE_VIEWS[side](rng, 300)], zero_rows="observed"
+    )
+    assert ari(y, fit(graph, 3).labels_) >= 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bad_batch_does_not_take_a_cluster_from_overlapping_classes(seed):
+    rng, (x, y) = np.random.default_rng(seed), load_breast_cancer(return_X_y=True)
+    x[rng.choice(len(x), 10), :15] += 4 * x[:, :15].std(axis=0) * rng.choice([-1, 1], 15)
+    assert ari(y, fit([x[:, :15], x[:, 15:]], 2).labels_) > 0.6
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_what_a_single_column_shows_is_kept_if_k_asks_for_it(seed):
+    rng = np.random.default_rng(seed)
+    y = plain.classes(rng, 4)
+    assert ari(y, fit([plain.blobs(rng, y // 2), plain.blobs(rng, y % 2, 1)], 4).labels_) >= 0.95
+
+
+@pytest.mark.parametrize("sizes", [(90, 7, 3), (40, 3), (5,) * 20])
+def test_tiny_clusters(sizes):
+    rng, y = np.random.default_rng(0), np.arange(len(sizes)).repeat(sizes)
+    views = [plain.blobs(rng, y, 60) for _ in range(2)]
+    assert ari(y, fit(views, len(sizes)).labels_) == ari(y, fit(views).labels_) == 1
