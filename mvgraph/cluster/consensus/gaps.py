@@ -23,7 +23,7 @@ _SURE = 2.8  # standard errors by which it must lie below that peak
 _LUMPY, _COMPONENTS, _JUDGED_ROWS, _SHUFFLES = 0.07, 6, 1000, 3
 _WIDE = 0.4  # of the distance between two centres: so wide an empty stretch needs few samples
 _ENOUGH_GAPS = 6  # to a group's nearest, after which the farther ones need no test
-_FEWEST = 2  # samples of a piece that must have a view, for it to count
+_FEWEST = 4  # samples on each side of it
 _BINS = 12  # from one group's centre to the other's
 _DECIDING = 0.3  # the share of the distance between two groups that a sample's views must hold
 
@@ -99,14 +99,16 @@ def _clearance(left: np.ndarray, right: np.ndarray) -> float:
 def _by_observed(xs: list[Tensor], mask: Tensor, pieces: Tensor) -> Tensor:
     """Move each sample to the piece that is nearest in its own views: completion can mislead."""
     for _ in range(0 if mask.all() else 3):
-        members = torch.nn.functional.one_hot(pieces).to(xs[0])
+        members = torch.nn.functional.one_hot(pieces.unique(return_inverse=True)[1]).to(xs[0])
         distances = torch.zeros_like(members)
         for x, seen in zip(xs, mask.T, strict=True):
-            counts = members[seen].sum(dim=0)
-            centres = members[seen].T @ x[seen] / counts.clamp_min(1)[:, None]
-            norms = centres.square().sum(dim=1).where(counts >= _FEWEST, torch.inf)
-            distances[seen] += torch.addmm(norms, x[seen], centres.T, alpha=-2)
-        pieces = distances.argmin(dim=1).where(distances.isfinite().any(dim=1), pieces)
+            # A piece that lacks the view falls back on its completed rows.
+            votes = members * (seen[:, None].to(x) + 1e-3)
+            centres = votes.T @ x / votes.sum(dim=0)[:, None]
+            distances[seen] += torch.addmm(
+                centres.square().sum(dim=1), x[seen], centres.T, alpha=-2
+            )
+        pieces = distances.argmin(dim=1).unique(return_inverse=True)[1]
     return pieces
 
 
@@ -221,7 +223,7 @@ class _Pieces:
     def _valley(self, a: int, b: int) -> float:
         """The least density between two groups over the lower peak, if surely below it; else 1."""
         left, right = self.positions(a, b)
-        if _clearance(left, right) > _WIDE + 0.1 * (min(len(left), len(right)) < 4):
+        if _clearance(left, right) > _WIDE and min(len(left), len(right)) >= _FEWEST:
             return 0.0
         bins = np.floor(np.concatenate([left, right]) * _BINS + _BINS // 2)
         bins = bins[(bins >= 0) & (bins < 2 * _BINS)].astype(np.int64)

@@ -10,7 +10,7 @@ _PROBES = 100
 _JUMP = 6.0  # times as far as a sample's near copies lies the next sample
 _FEWEST_PLACES = 12  # fewer tight bunches are clusters
 _EXACT = 1e-3  # of a typical distance
-_MOST_COPIES = 7  # of one place, which leaves each copy some neighbours outside
+_MOST_COPIES = 3  # of one place, which are too few to pass for a group
 
 
 def find_places(xs: list[Tensor], mask: Tensor) -> tuple[Tensor, bool]:

@@ -17,6 +17,7 @@ from mvgraph.cluster.consensus.spaces import (
 )
 from mvgraph.cluster.consensus.weights import LEAST_WEIGHT, earned_weights, relative, view_agreement
 from mvgraph.edges import complete_views
+from mvgraph.edges.lists import first_edges
 from mvgraph.features.view_scaler import ViewScaler
 
 _OWN_SHARE = 0.1  # weight of a view's own edges in its metric: all that a lone view has
@@ -62,6 +63,7 @@ class Survey:
         self.xs = self.spaces(views.xs, views.present)
         graphs = ViewGraphs(self.xs, mask, [1.0] * len(self.xs), CLOSE_NEIGHBORS, n_clusters)
         self.links = list(map(Links.of_table, graphs.tables, graphs.neighbors.rows))
+
         tamed = [self._tamed(v, generator) for v in range(len(self.xs))]
         agreement = view_agreement(tamed, mask, graphs.tables)
         strengths = agreement.new_tensor([scaler.strength for scaler in views.scalers])
@@ -70,32 +72,38 @@ class Survey:
         narrow = [v for v, x in enumerate(tamed) if x.shape[1] <= _NARROW and len(tamed) > 1]
         alone = {v: self._alone(v, tamed[v], generator) for v in sorted({*weak, *narrow})}
         #: The views that would count for less than 1, but have a gap.
-        self.gapped = [v for v in weak if alone[v].max() > 0]
+        self.gapped = [v for v in weak if alone[v].any()]
         strengths[self.gapped] = strengths[self.gapped].clamp_min(1)  # a gap may lie in one column
-        self.weights = relative(
-            earned_weights(agreement, strengths) if weights is None else weights
-        )
+        earned = earned_weights(agreement, strengths)
+        self.weights = relative(earned if weights is None else weights)
         #: Whether no two views agree, though most samples could show it.
         self.unrelated = bool(agreement.max() < _RELATED and mask.sum(dim=1).median() > 1)
 
         weighted = ViewGraphs(self.xs, mask, self.weights.tolist(), CLOSE_NEIGHBORS, n_clusters)
-        counted = (self.weights > LEAST_WEIGHT).nonzero().ravel().tolist()
         self.transferred = weighted.transferred
+        counted = (self.weights > LEAST_WEIGHT).nonzero().ravel().tolist()
         completed = complete_views(tamed, mask, self.transferred)
-        alike = [completed[v] * self.weights[v] for v in counted]
         #: The views that count, completed, in units in which columns are alike and not views.
-        self.completed = [x * x.shape[1] ** 0.5 for x in alike]
+        self.completed = [
+            completed[v] * self.weights[v] * tamed[v].shape[1] ** 0.5 for v in counted
+        ]
         self.counted = mask[:, counted]
-        cuts = [alone[v] for v in narrow if v in counted and alone[v].max() > 0]
-        self.groups = self._groups(alike, cuts, generator)
-        widths = [x.shape[1] for x in alike]
-        if max(widths) > 4 * min(widths):
-            # The noise of narrow views can hide the gaps of a wide one.
-            other = self._groups(self.completed, cuts, generator)
-            x = torch.cat(self.completed, dim=1)
-            left, before = (residuals(x, g.labels).square().sum() for g in (other, self.groups))
-            if other.simple and (not self.groups.simple or left < _CLEARLY_LESS * before):
-                self.groups = other
+        cutting = [v for v in narrow if self.weights[v] > 0.5 and alone[v].any()]
+        for v in cutting:  # a sample that lacks the view goes with its nearest that has it
+            source, target = first_edges(self.transferred[v], 1)
+            alone[v][target] = alone[v][source]
+        self.groups = self._best_groups([alone[v] for v in cutting], generator)
+
+    def _best_groups(self, cuts: list[Tensor], generator: torch.Generator) -> Groups:
+        """With all views alike; or with all columns, as narrow views can hide a wide one's gaps."""
+        widths = [x.shape[1] for x in self.completed]
+        groups = self._groups([x / x.shape[1] ** 0.5 for x in self.completed], cuts, generator)
+        if max(widths) <= 4 * min(widths):
+            return groups
+        other, x = self._groups(self.completed, cuts, generator), torch.cat(self.completed, dim=1)
+        left, before = (residuals(x, found.labels).square().sum() for found in (other, groups))
+        better = not groups.simple or left < _CLEARLY_LESS * before
+        return other if other.simple and better else groups
 
     def _alone(self, v: int, x: Tensor, generator: torch.Generator) -> Tensor:
         """``[N]`` groups of view v by itself. The gaps that any category has do not count."""

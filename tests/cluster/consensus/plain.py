@@ -236,7 +236,9 @@ def sex_in_a_few_genes(rng):
 
 def crossed_in_narrow_views(rng):
     y = classes(rng, 4)
-    return [blobs(rng, y // 2, 5), blobs(rng, y % 2, 5)], y, []
+    shifts = rng.uniform(2.5, 5, (2, 5))  # in every column: a lone one counts for little
+    halves = zip((y // 2, y % 2), shifts, strict=True)
+    return [rng.normal(np.outer(half, shift)) for half, shift in halves], y, []
 
 
 def open_chromatin(rng):
