@@ -205,7 +205,7 @@ class _Pieces:
         shared = (self.counts[a] > 0) & (self.counts[b] > 0)
         means = self.sums[[a, b]] * shared / np.maximum(self.counts[[a, b]], 1)
         spans = np.add.reduceat(np.square(means[1] - means[0]), self.starts)
-        positions = []
+        sides, scatter = [], np.zeros(len(spans))
         for side, group in enumerate((a, b)):
             rows = np.flatnonzero(self.labels == group)
             x, counts = self.x[rows], self.counts[group, self.starts]
@@ -214,10 +214,16 @@ class _Pieces:
                 for i in (side, 1 - side)
             )
             used = self.mask[rows] & shared[self.starts] & (counts > 1)
-            left_out = own * (counts / np.maximum(counts - 1, 1)) ** 2
-            margin, span = ((other - left_out) * used).sum(axis=1), (used * spans).sum(axis=1)
+            sides.append((other - own * (counts / np.maximum(counts - 1, 1)) ** 2, used))
+            scatter += (own * used).sum(axis=0)
+        # A centre of few samples seems far from everyone, and in each view by another amount.
+        sizes = np.maximum(self.counts[[a, b]][:, self.starts], 1)
+        bias = scatter / np.maximum(sizes.sum(axis=0) - 2, 1) * (1 / sizes[1] - 1 / sizes[0])
+        positions = []
+        for sign, (margins, used) in zip((-1, 1), sides, strict=True):
+            margin, span = ((margins + sign * bias) * used).sum(axis=1), (used * spans).sum(axis=1)
             deciding = span > _DECIDING * span.max()
-            positions.append(0.5 + (side - 0.5) * margin[deciding] / span[deciding])
+            positions.append(0.5 + sign / 2 * margin[deciding] / span[deciding])
         return positions
 
     def _valley(self, a: int, b: int) -> float:

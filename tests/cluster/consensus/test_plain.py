@@ -249,3 +249,8 @@ def test_tiny_clusters(sizes):
     views = [plain.blobs(rng, y, 60) for _ in range(2)]
     assert ari(y, fit(views, len(sizes)).labels_) == 1
     assert min(sizes) < 4 or ari(y, fit(views).labels_) == 1
+
+
+@pytest.mark.parametrize("seed", [300, 305])
+def test_a_few_linking_samples_make_no_gap_between_the_views(seed):
+    assert fit(case(plain.barely_linked, seed)[0]).n_clusters_ == 3
