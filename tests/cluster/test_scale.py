@@ -54,8 +54,8 @@ def accuracy(y, labels):
 
 def test_planted_clusters_are_found_and_predicted_as_fitted(fitted, graph):
     assert accuracy(graph.y, fitted.labels_) > 0.97
-    np.testing.assert_array_equal(fitted.predict(graph), fitted.labels_)
     # An approximate search may find a few other neighbours than it did in the fit.
+    assert np.mean(fitted.predict(graph) == fitted.labels_) > 0.997
     moved = np.linalg.norm(fitted.transform(graph) - fitted.embedding_, axis=1)
     moved /= np.linalg.norm(fitted.embedding_, axis=1)
     assert np.median(moved) < 1e-3 and np.quantile(moved, 0.99) < 0.1
