@@ -89,10 +89,12 @@ class ViewScaler:
     def _fit_units(cls, x: Any, method: str) -> "ViewScaler":
         """One rule for all columns."""
         fill, (_, variance, low, high) = _summary(x)
-        spread = np.sqrt(variance) if method == "standard" else high.astype(np.float64) - low
-        scaler = cls(fill, fill if method == "standard" else low, _inverse(spread, low, high))
         if method == "none":
             scaler = cls(fill, np.zeros_like(fill), np.ones_like(fill))
+        elif method == "standard":
+            scaler = cls(fill, fill, _inverse(np.sqrt(variance), low, high))
+        else:
+            scaler = cls(fill, low, _inverse(high.astype(np.float64) - low, low, high))
         judged = fill_cells(_sample(x, _JUDGED_ROWS), fill)
         steps = _steps(SortedColumns(judged))
         scaler.strength = find_structure(judged, _are_flags(steps, low, high), weigh=False).strength

@@ -22,8 +22,8 @@ _GAP, _DIP = 0.25, 0.55  # the density between two groups, over the lower of the
 _SURE = 2.8  # standard errors by which it must lie below that peak
 _LUMPY, _COMPONENTS, _JUDGED_ROWS, _SHUFFLES = 0.07, 6, 1000, 3
 _WIDE = 0.4  # of the distance between two centres: so wide an empty stretch needs few samples
-_ENOUGH_GAPS = 6  # to a group's nearest, after which the farther ones need no test
 _FEWEST = 4  # samples on each side of it
+_ENOUGH_GAPS = 6  # to a group's nearest, after which the farther ones need no test
 _BINS = 12  # from one group's centre to the other's
 _DECIDING = 0.3  # the share of the distance between two groups that a sample's views must hold
 
@@ -54,7 +54,7 @@ def find_groups(
     while True:
         count = min(count, most)
         if len(mask) <= _FEW_SAMPLES:
-            pieces = join_pieces(torch.arange(len(mask), device=mask.device), joined, count, "ward")
+            pieces = _ward(joined, count)
         else:
             pieces = kmeans_runs(joined, count, 1, generator, rounds=5)[0][:, 0]
         pieces = torch.stack([_by_observed(xs, mask, pieces), *cuts], dim=1)
@@ -75,9 +75,7 @@ def separated_groups(xs: list[Tensor], mask: Tensor, count: int) -> Groups | Non
     """
     if len(mask) > _FEW_SAMPLES:
         return None
-    labels = join_pieces(
-        torch.arange(len(mask), device=mask.device), torch.cat(xs, 1), count, "ward"
-    )
+    labels = _ward(torch.cat(xs, dim=1), count)
     pieces, pairs = _Pieces(xs, mask, labels), combinations(range(count), 2)
     clear = all(_clearance(*pieces.positions(a, b)) > _WIDE / 2 for a, b in pairs)
     return Groups(labels, count, True) if clear else None
@@ -88,6 +86,10 @@ def residuals(x: Tensor, labels: Tensor) -> Tensor:
     sizes = labels.bincount()
     sums = x.new_zeros(len(sizes), x.shape[1]).index_add_(0, labels, x)
     return x - sums[labels] / sizes[labels, None]
+
+
+def _ward(x: Tensor, count: int) -> Tensor:
+    return join_pieces(torch.arange(len(x), device=x.device), x, count, "ward")
 
 
 def _clearance(left: np.ndarray, right: np.ndarray) -> float:
@@ -108,7 +110,7 @@ def _by_observed(xs: list[Tensor], mask: Tensor, pieces: Tensor) -> Tensor:
             distances[seen] += torch.addmm(
                 centres.square().sum(dim=1), x[seen], centres.T, alpha=-2
             )
-        pieces = distances.argmin(dim=1).unique(return_inverse=True)[1]
+        pieces = distances.argmin(dim=1)
     return pieces
 
 

@@ -36,10 +36,11 @@ def plain_survey(survey: Survey, generator: torch.Generator) -> Survey | None:
     count, weights = survey.n_clusters, survey.weights
     if are_plain(survey, count, given=True):
         return survey
-    other = copy.copy(survey)
-    other.groups = separated_groups(survey.completed, survey.counted, count) or survey.groups
-    if are_plain(other, count, given=True):
-        return other
+    if groups := separated_groups(survey.completed, survey.counted, count):
+        other = copy.copy(survey)
+        other.groups = groups
+        if are_plain(other, count, given=True):
+            return other
     if survey.gapped:  # a narrow view may hold the clusters that are lacking
         raised = weights.index_fill(0, weights.new_tensor(survey.gapped).long(), 1)
         if are_plain(other := Survey(survey.views, count, generator, raised), count, given=True):

@@ -46,7 +46,8 @@ def find_places(xs: list[Tensor], mask: Tensor) -> tuple[Tensor, bool]:
         rows = asking[part]
         close = distances(rows)[:, fullest_first] < radius
         places[rows] = fullest_first[close.byte().argmax(dim=1)].where(close.any(dim=1), rows)
-    return places[runs][places[runs]], exact
+    places = places[runs]
+    return places[places], exact
 
 
 def distinct_samples(places: Tensor) -> Tensor:

@@ -27,7 +27,7 @@ from mvgraph.nn.consensus import (
 PROPOSALS = {"merged": 2 * len(proposals.LINKAGES), "spectral": 2}
 _PIECE_ROUNDS = 3
 _SAME = 1e-6  # a distance in the embedding
-_KAPPA_WEIGHT, _CUT_WEIGHT, _CRUMB_WEIGHT = 0.6, 2.0, 5.0  # in the score, beside 1 for compactness
+_KAPPA_WEIGHT, _LOG_WEIGHT, _CRUMB_WEIGHT = 0.6, 2.0, 5.0  # in the score, beside 1 for compactness
 
 
 class Search:
@@ -101,7 +101,7 @@ class Search:
         score = _z_scores(compactness(members, self.fused)) + _KAPPA_WEIGHT * _z_scores(kappa)
         entropy = torch.special.entr(members.mean(dim=0)).sum(dim=1)
         crumbs = (math.log(beliefs.shape[2] / 2) - entropy).clamp_min(0)
-        score -= _CUT_WEIGHT * (1.01 - kappa).log() + _CRUMB_WEIGHT * crumbs
+        score -= _LOG_WEIGHT * (1.01 - kappa).log() + _CRUMB_WEIGHT * crumbs
         return score - 100 * ~all_filled(beliefs)
 
     def count_score(self, beliefs: Tensor) -> float:
